@@ -49,9 +49,9 @@ def corrupt(value, rng):
     return pick([edited, pick(reshaped)])
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.parametrize("name", [name for name in EXAMPLES if "-" not in name])
 def test_corrupt_state_never_panics(name, tmp_path):
-    model, X, y = EXAMPLES[name]
+    model, X, y, *_ = EXAMPLES[name]
     path, rng, refused = tmp_path / "model.rk", np.random.default_rng(0), 0
     save(clone(model).fit(X, y), path)
     with path.open("rb") as file:

@@ -1,38 +1,87 @@
 """Files that a release wrote open in every later one, and answer as they did.
 
 Each folder `v<N>` holds models of format version N, and `expected.json` with their probabilities
-on the rows they were fitted on. Never rewrite them. To add a version's folder, run this module.
+for their example's queries. Never rewrite them. To add the missing examples of the current version,
+run this module.
 """
 
 import json
+import tempfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 from rarekin import load, save
+from rarekin.cli import main
 from rarekin.io._archive import FORMAT_VERSION
-from tests.model_files.examples import EXAMPLES
+from tests.model_files.examples import COMMANDS, EXAMPLES
 
 HERE = Path(__file__).parent
+METADATA = {"columns": {"size": "in metres"}}
+EXPECTED = {
+    path.parent / f"{name}.rk": probabilities
+    for path in sorted(HERE.glob("v*/expected.json"))
+    for name, probabilities in json.loads(path.read_text()).items()
+}
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_saved_models_answer_as_they_did(version):
-    folder = HERE / f"v{version}"
-    expected = json.loads((folder / "expected.json").read_text())
-    assert sorted(expected) == sorted(path.stem for path in folder.glob("*.rk")) != []
-    for name, probabilities in expected.items():
-        model, X = load(folder / f"{name}.rk"), EXAMPLES[name][1]
-        assert_allclose(model.predict_proba(X), probabilities, rtol=0, atol=1e-6, err_msg=name)
-        assert len(model.explain(X[:2])) == 2
+def files_of(examples):
+    paths = [path for path in EXPECTED if path.stem in examples]
+    return pytest.mark.parametrize("path", paths, ids=lambda path: path.parent.name + path.stem)
+
+
+def predict_by_command(model, queries, header, folder):
+    queries.to_csv(folder / "new.csv", index=False, header=header)
+    assert main(["predict", str(model), f"{folder}/new.csv", "-o", f"{folder}/out.parquet"]) == 0
+    return pd.read_parquet(folder / "out.parquet").filter(like="probability_").to_numpy()
+
+
+def test_every_file_has_its_answers_and_every_version_its_files():
+    assert set(EXPECTED) == set(HERE.glob("v*/*.rk"))
+    assert {path.stem for path in EXPECTED} == {*EXAMPLES, *COMMANDS}
+    assert {path.parent.name for path in EXPECTED} == {f"v{n + 1}" for n in range(FORMAT_VERSION)}
+
+
+@files_of(EXAMPLES)
+def test_saved_models_answer_as_they_did(path):
+    example, model = EXAMPLES[path.stem], load(path)
+    found = model.predict_proba(example.queries, **example.query_options)
+    assert_allclose(found, EXPECTED[path], rtol=0, atol=1e-9)
+    assert len(model.explain(example.queries, **example.query_options)) == len(found)
+
+
+@files_of(COMMANDS)
+def test_models_of_the_command_line_answer_as_they_did(path, tmp_path):
+    command = COMMANDS[path.stem]
+    found = predict_by_command(path, command.queries, command.header, tmp_path)
+    assert_allclose(found, EXPECTED[path], rtol=0, atol=1e-9)
+
+
+@files_of(["KNORAE"])
+def test_the_users_metadata_is_kept(path):
+    assert load(path).metadata_ == METADATA
+
+
+def add_missing_files(folder, scratch):
+    folder.mkdir(exist_ok=True)
+    expected = {path.stem: values for path, values in EXPECTED.items() if path.parent == folder}
+    for name in sorted({*EXAMPLES, *COMMANDS} - set(expected)):
+        path = folder / f"{name}.rk"
+        if example := EXAMPLES.get(name):
+            example.model.fit(example.X, example.y, **example.fit_options)
+            save(example.model, path, metadata=METADATA)
+            found = example.model.predict_proba(example.queries, **example.query_options)
+        else:
+            options, table, queries, header = COMMANDS[name]
+            table.to_csv(scratch / "train.csv", index=False, header=header)
+            main(["fit", f"{scratch}/train.csv", "-o", str(path), "--folds", "0", *options.split()])
+            found = predict_by_command(path, queries, header, scratch)
+        expected[name] = found.round(12).tolist()
+    (folder / "expected.json").write_text(json.dumps(expected) + "\n")
 
 
 if __name__ == "__main__":
-    folder = HERE / f"v{FORMAT_VERSION}"
-    folder.mkdir()
-    expected = {}
-    for name, (model, X, y) in EXAMPLES.items():
-        save(model.fit(X, y), folder / f"{name}.rk")
-        expected[name] = model.predict_proba(X).round(9).tolist()
-    (folder / "expected.json").write_text(json.dumps(expected) + "\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        add_missing_files(HERE / f"v{FORMAT_VERSION}", Path(scratch))
