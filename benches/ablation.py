@@ -16,9 +16,9 @@ from sklearn.neighbors import NearestNeighbors
 
 from rarekin import _core
 from rarekin._table import chunks, fit_table
-from rarekin.recommended._classifier import MAX_CATEGORIES
-from rarekin.recommended._committee import MEMBERS, Members, train_members, weigh_members
-from rarekin.recommended._weighing import fit_base_weights
+from rarekin.estimators._recommended import MAX_CATEGORIES
+from rarekin.training.committee._committee import MEMBERS, Members, train_members, weigh_members
+from rarekin.training.committee._weighing import fit_base_weights
 
 from ._common import print_table
 from ._peers import balanced_forest

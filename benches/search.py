@@ -12,7 +12,7 @@ from sklearn.datasets import load_digits, load_sample_image, make_blobs
 
 from benches._common import THREADS, print_machine, print_table, seconds
 from rarekin._core import NeighbourIndex
-from rarekin._space import fit_space
+from rarekin.training._space import fit_space
 
 K = 7
 QUERIES = 4096

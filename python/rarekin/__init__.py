@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 _EXPORTS: dict[str, list[str]] = {
     "._bags": ["Bags"],
     ".comparison": ["compare"],
-    ".fuzzy": ["BFMIC", "BFRMIC", "FRNN", "FROVOCO", "IFMIC", "IFRMIC", "IFROWANN"],
-    ".io._model_file": ["load", "save"],
+    ".estimators.fuzzy": ["BFMIC", "BFRMIC", "FRNN", "FROVOCO", "IFMIC", "IFRMIC", "IFROWANN"],
+    ".estimators._saving": ["load", "save"],
     ".io._read": ["read_bags", "read_table"],
-    ".recommended": ["RarekinClassifier"],
+    ".estimators._recommended": ["RarekinClassifier"],
     ".selection": [
         *("KNORAB", "KNORABI", "KNORAE", "KNORAU", "KNOP"),
         *("DESP", "DESKNN", "DESMI", "DESClustering", "METADES", "METADESOracle"),
@@ -21,21 +21,21 @@ _EXPORTS: dict[str, list[str]] = {
 }
 
 if TYPE_CHECKING:
-    from ._bags import Bags as Bags
-    from .comparison import compare as compare
-    from .fuzzy import BFMIC as BFMIC
-    from .fuzzy import BFRMIC as BFRMIC
-    from .fuzzy import FRNN as FRNN
-    from .fuzzy import FROVOCO as FROVOCO
-    from .fuzzy import IFMIC as IFMIC
-    from .fuzzy import IFRMIC as IFRMIC
-    from .fuzzy import IFROWANN as IFROWANN
-    from .io._model_file import load as load
-    from .io._model_file import save as save
-    from .io._read import read_bags as read_bags
-    from .io._read import read_table as read_table
-    from .recommended import RarekinClassifier as RarekinClassifier
-    from .selection import *  # noqa: F403
+    from rarekin._bags import Bags as Bags
+    from rarekin.comparison import compare as compare
+    from rarekin.estimators._recommended import RarekinClassifier as RarekinClassifier
+    from rarekin.estimators._saving import load as load
+    from rarekin.estimators._saving import save as save
+    from rarekin.estimators.fuzzy import BFMIC as BFMIC
+    from rarekin.estimators.fuzzy import BFRMIC as BFRMIC
+    from rarekin.estimators.fuzzy import FRNN as FRNN
+    from rarekin.estimators.fuzzy import FROVOCO as FROVOCO
+    from rarekin.estimators.fuzzy import IFMIC as IFMIC
+    from rarekin.estimators.fuzzy import IFRMIC as IFRMIC
+    from rarekin.estimators.fuzzy import IFROWANN as IFROWANN
+    from rarekin.io._read import read_bags as read_bags
+    from rarekin.io._read import read_table as read_table
+    from rarekin.selection import *  # noqa: F403
 
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULE_OF)

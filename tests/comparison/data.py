@@ -1,6 +1,6 @@
 import numpy as np
 
-from rarekin.comparison._metrics import QUALITY
+from rarekin.evaluation._metrics import QUALITY
 
 
 def make_rows(class_sizes, seed=0):

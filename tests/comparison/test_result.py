@@ -8,9 +8,9 @@ from scipy import stats
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from rarekin.comparison import Comparison
-from rarekin.comparison._metrics import METRICS, _areas
-from rarekin.comparison._plots import cliques
-from rarekin.comparison._statistics import critical_difference, critical_wins, holm
+from rarekin.evaluation._metrics import METRICS, _areas
+from rarekin.evaluation._plots import cliques
+from rarekin.evaluation._statistics import critical_difference, critical_wins, holm
 
 
 def comparison_of(scores, models="abc"):

@@ -1,6 +1,6 @@
 import pytest
 
-from rarekin.io._atomic import atomic_path
+from rarekin.model.file._atomic import atomic_path
 
 
 @pytest.mark.parametrize("failure", [ValueError, KeyboardInterrupt])

@@ -13,7 +13,7 @@ import pytest
 from sklearn.base import clone
 
 from rarekin import load, save
-from rarekin.io._archive import read_archive, write_archive
+from rarekin.model.file._archive import read_archive, write_archive
 from tests.model_files.examples import EXAMPLES
 
 ROUNDS = int(os.environ.get("RAREKIN_FUZZ_ROUNDS", 150))

@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 from rarekin import KNORABI, METADES, load, save
-from rarekin.io._archive import read_archive, write_archive
+from rarekin.model.file._archive import read_archive, write_archive
 from tests.selection.examples import METHODS, X, forest, make, y
 
 MIXED_POOL = [LogisticRegression(), DecisionTreeClassifier(max_depth=3)]

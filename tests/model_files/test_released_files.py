@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose
 
 from rarekin import load, save
 from rarekin.cli import main
-from rarekin.io._archive import FORMAT_VERSION
+from rarekin.model.file._archive import FORMAT_VERSION
 from tests.model_files.examples import COMMANDS, EXAMPLES
 
 HERE = Path(__file__).parent

@@ -8,7 +8,7 @@ from sklearn.model_selection import cross_val_score
 
 import rarekin
 from rarekin import Bags, RarekinClassifier
-from rarekin.recommended import _bags
+from rarekin.training.committee import _bags
 from tests.recommended.examples import bags, blobs, fit
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

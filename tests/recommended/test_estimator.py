@@ -18,7 +18,8 @@ from threadpoolctl import threadpool_info
 
 import rarekin
 from rarekin import RarekinClassifier, _table
-from rarekin.recommended import _boosting, _classifier, _committee
+from rarekin.estimators import _recommended as _classifier
+from rarekin.training.committee import _boosting, _committee
 from tests.recommended.examples import blobs, fit, orders
 
 pytestmark = pytest.mark.filterwarnings(

@@ -8,8 +8,8 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, recall_score, roc_auc_score
 
-from rarekin.recommended import _logistic, _task
-from rarekin.recommended._committee import train_members
+from rarekin.training.committee import _logistic, _task
+from rarekin.training.committee._committee import train_members
 from tests.recommended.examples import blobs, fit, orders
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rarekin._core import NeighbourIndex
-from rarekin._space import METRICS, SCALES, fit_space
+from rarekin.training._space import METRICS, SCALES, fit_space
 from tests.twins import search as twin
 
 SHAPES = {

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
-from rarekin.io._atomic import atomic_path
 from rarekin.io._numbers import is_text
+from rarekin.model.file._atomic import atomic_path
 
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"  # noqa: RUF001
 _SIGNED_NUMBER = r"^[+-]\d*\.?\d+$"

@@ -5,8 +5,8 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from rarekin._extras import import_extra
 from rarekin.io._source import Source
+from rarekin.model._extras import import_extra
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 

@@ -1,10 +1,11 @@
 //! The algorithms of rarekin, free of Python.
 //!
-//! [`geometry`] defines distances and [`search`] finds exact neighbours under them.
+//! [`geometry`] defines distances and [`neighbours`] finds exact neighbours under them.
 //! [`members`] evaluates a pool, and [`selection`] weighs its members row by row.
 //! Every constructor checks the lengths and indices it is given, because they may come from a file.
 
 pub mod arff;
+pub mod committee;
 pub mod error;
 pub mod executor;
 pub mod fuzzy;
@@ -12,8 +13,7 @@ pub mod geometry;
 pub mod matrix;
 pub mod members;
 mod memory;
-pub mod recommended;
-pub mod search;
+pub mod neighbours;
 pub mod selection;
 pub mod simd;
 

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rarekin_core::geometry::{Metric, Space};
-use rarekin_core::search::Index;
+use rarekin_core::neighbours::Index;
 use rarekin_core::simd::levels;
 use rarekin_core::{Executor, Matrix};
 

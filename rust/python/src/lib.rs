@@ -2,12 +2,12 @@
 
 mod arff;
 mod batch;
+mod committee;
 mod convert;
 mod fuzzy;
+mod neighbours;
 mod pool;
-mod recommended;
 mod runtime;
-mod search;
 mod selector;
 
 #[pyo3::pymodule]
@@ -15,13 +15,13 @@ mod _core {
     #[pymodule_export]
     use super::arff::{parse_arff_rows, split_arff_list};
     #[pymodule_export]
+    use super::committee::{Committees, derive_features};
+    #[pymodule_export]
     use super::fuzzy::FuzzyModel;
     #[pymodule_export]
-    use super::recommended::{Committees, derive_features};
+    use super::neighbours::NeighbourIndex;
     #[pymodule_export]
     use super::runtime::{simd_level, simd_levels, use_simd_level};
-    #[pymodule_export]
-    use super::search::NeighbourIndex;
     #[pymodule_export]
     use super::{pool::Pool, selector::Selector};
 

@@ -10,7 +10,7 @@ use super::owa::Family;
 use super::terms::Scratch;
 use super::training::{Distances, Job, Target};
 use crate::geometry::dense::{Lanes, TILE, WIDTH, room};
-use crate::search::{Index, PACKET, Searcher};
+use crate::neighbours::{Index, PACKET, Searcher};
 use crate::{Matrix, Result};
 
 /// Instances whose distances are held at once.

@@ -4,7 +4,7 @@ use super::case::Near;
 use super::set::SelectionSet;
 use crate::geometry::{Metric, Space};
 use crate::members::PoolShape;
-use crate::search::{Index, Neighbour, Searcher};
+use crate::neighbours::{Index, Neighbour, Searcher};
 use crate::simd::Level;
 use crate::{Executor, Matrix, Result};
 

@@ -16,7 +16,7 @@ use super::settings::Settings;
 use super::vote::vote;
 use crate::geometry::Space;
 use crate::members::{Class, Outputs, Pool};
-use crate::search::PACKET;
+use crate::neighbours::PACKET;
 use crate::simd::{Level, low_bits};
 use crate::{Executor, Result, ensure};
 

@@ -1,0 +1,1 @@
+"""Measuring models: folds, metrics, tests of significance and their plots."""

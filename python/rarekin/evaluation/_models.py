@@ -1,0 +1,81 @@
+"""The models of a comparison, grouped by the pool that they share."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pickle import PicklingError
+from typing import Any
+
+from sklearn.base import clone
+
+from rarekin.estimators.selection._base import Selector
+from rarekin.estimators.selection._static import PoolVote
+
+BASELINE = "Plain pool"
+
+
+@dataclass(frozen=True)
+class Group:
+    """Models that are trained together: selectors with one pool, or one other classifier."""
+
+    models: dict[str, Any]
+    trainer: PoolVote | None = None  # trains the pool, free of any one selector's parameters
+
+
+def check_models(models: Any) -> dict[str, Any]:
+    """Name every model, and check that it can be cloned, fitted and asked for labels."""
+    if hasattr(models, "fit"):
+        models = [models]
+    if isinstance(models, list | tuple):
+        models = _named_by_class(models)
+    if not isinstance(models, Mapping):
+        raise TypeError("models must be a classifier, a list of them or a dict of them.")
+    if not models:
+        raise ValueError("models is empty: give at least one classifier.")
+    for name, model in models.items():
+        if not isinstance(name, str):
+            raise TypeError(f"The names of models must be strings, got {name!r}.")
+        if not (hasattr(model, "fit") and hasattr(model, "predict")):
+            raise TypeError(f"Model {name!r} is not a classifier: it needs fit and predict.")
+    return {name: clone(model) for name, model in models.items()}
+
+
+def _named_by_class(models: Any) -> dict[str, Any]:
+    kinds = [type(model).__name__ for model in models]
+    totals, seen = Counter(kinds), Counter[str]()
+    named = {}
+    for kind, model in zip(kinds, models, strict=True):
+        seen[kind] += 1
+        named[kind if totals[kind] == 1 else f"{kind} {seen[kind]}"] = model
+    return named
+
+
+def group_models(models: dict[str, Any], baseline: bool) -> list[Group]:
+    """Group the selectors by pool and, with `baseline`, add each pool's plain vote."""
+    others, by_pool = [], defaultdict[str, dict[str, Any]](dict)
+    for name, model in models.items():
+        # Sharing a pool bypasses `fit`, so a subclass with its own is fitted like any classifier.
+        if isinstance(model, Selector) and type(model).fit is Selector.fit:
+            by_pool[_pool_key(name, model)][name] = model
+        else:
+            others.append(Group({name: model}))
+
+    groups = []
+    for selectors in by_pool.values():
+        name, first = next(iter(selectors.items()))
+        vote = PoolVote(**{field.name: getattr(first, field.name) for field in fields(Selector)})
+        vote.voting = "soft" if all(own.voting == "soft" for own in selectors.values()) else "hard"
+        if baseline and not any(isinstance(own, PoolVote) for own in selectors.values()):
+            label = BASELINE if len(by_pool) == 1 else f"{BASELINE} of {name}"
+            if label in models:
+                raise ValueError(f"{label!r} names the baseline. Rename that model.")
+            selectors[label] = vote
+        groups.append(Group(selectors, trainer=vote))
+    return groups + others
+
+
+def _pool_key(name: str, selector: Selector) -> str:
+    try:
+        return selector._pool_key()
+    except (PicklingError, TypeError):
+        return name  # a pool that holds a lambda, say, cannot be hashed, and so is not shared

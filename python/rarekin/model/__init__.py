@@ -1,0 +1,1 @@
+"""What a fitted model is. Everything here needs only NumPy and the core."""

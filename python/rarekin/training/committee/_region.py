@@ -1,0 +1,46 @@
+"""The selection set, and the fuzzy rough evidence of each training row's neighbours in it."""
+
+import numpy as np
+
+from rarekin import _core
+from rarekin.estimators._base import State
+from rarekin.training.committee._task import Floats, Indices, Task
+
+_DEPTH = 5
+_FLOOR = 0.035
+_SET_SIZES = 2048, 10_000
+
+
+def fit_region(points: Floats, task: Task, threads: int) -> tuple[State, Indices, Floats]:
+    """Draw the selection set.
+
+    Returns the region's state but for the losses, the set's positions in the task, and every
+    row's log ratio of lower approximations with the row itself left out.
+    """
+    size = int(np.clip(2 * task.n_rare, *_SET_SIZES))
+    sides = [side[:size] for side in task.sides]
+    depth = int(np.clip(task.n_rare - 1, 1, _DEPTH))
+    owa_weights = 1 / np.arange(1, depth + 1)
+    owa_weights /= owa_weights.sum()
+    outside, inside = (
+        _nearest_others(points, side, depth, threads) @ owa_weights for side in sides
+    )
+    selection = np.concatenate(sides)
+    state = {
+        "points": points[selection],
+        "n_outside": len(sides[0]),
+        "owa_weights": owa_weights,
+        "floor": _FLOOR,
+    }
+    return state, selection, np.log((outside + _FLOOR) / (inside + _FLOOR))
+
+
+def _nearest_others(points: Floats, side: Indices, depth: int, threads: int) -> Floats:
+    zeros = np.zeros(points.shape[1])
+    space = {"metric": "euclidean", "fill": zeros, "centre": zeros, "weight": zeros + 1}
+    distances = _core.NeighbourIndex(space, points[side], depth + 1, threads).query(
+        points, threads
+    )[1]
+    # The nearest row to a row of the side is itself, or a copy. A lone row has to keep it.
+    distances[side, :-1] = distances[side, 1:]
+    return distances[:, :depth]

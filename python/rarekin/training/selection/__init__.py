@@ -1,0 +1,1 @@
+"""From a user's pool to compiled members and a selection set."""
