@@ -50,6 +50,10 @@ HEADER = "@relation r\n@attribute x numeric\n@attribute y {a,b}\n@data\n"
         ("?, positive\n", "?, positive"),
         ("negative\n", "negative % a comment\n"),
         ("negative\n", "negative,\n"),
+        ("age=1, Legs\n", "age=1 real, Legs\n"),
+        ("{4, 2}", "{4 2}"),
+        ("{4, 2}", "{'4'\t'2'}"),
+        ("0.5, 2, negative\n?, 4,", "0.5\t2\tnegative\n?  '4',"),
         ("@relation", "\ufeff@relation"),
         ("0.5, 2, negative\n?, 4, positive", "{0 .5, 1 2, 2 negative}\n{ 0 ? }"),
     ],
@@ -65,6 +69,20 @@ def test_inputs_and_outputs_choose_the_columns(write):
     text = KEEL.replace(", Legs\n", "\n").replace("@outputs Class", "@outputs Legs")
     X, y = read_table(write("pets.dat", text.replace("9.9, ?", "9.9, 4")))
     assert (list(X), list(y)) == (["Weight(kg)/age=1"], [2, 4, 4])
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "row", "value"),
+    [
+        ("t.arff", "string", "1,a%note, too", "a"),
+        ("t.arff", "{50%,a b}", "1,50%", "50%"),
+        ("t.arff", "{50%,a b}", "1,a b", "a b"),
+        ("t.dat", "string", "1,50% % note", "50%"),
+    ],
+)
+def test_a_percent_sign_starts_a_comment_unless_it_is_a_value(write, name, kind, row, value):
+    _, y = read_table(write(name, HEADER.replace("{a,b}", kind) + row))
+    assert list(y) == [value]
 
 
 def quoted(text, quote):
@@ -127,7 +145,9 @@ def test_batches_keep_rows_and_lines(write):
         (HEADER + "1,a,3", "line 5: the row has 3 values"),
         (HEADER + "1,?", "line 5: column 'y' has no label"),
         (HEADER + "1,'a", "line 5: a ' is never closed"),
-        (HEADER + "1,'a' b", "line 5: a comma is missing"),
+        (HEADER + "1,'a' b", "line 5: the row has 3 values"),
+        (HEADER + "1,'a' {2}", "line 5: instance weights"),
+        (HEADER.replace("@data", "@outputs x, y\n@data"), "line 5: @outputs names several"),
         (HEADER + "{0 1", "line 5: a { is never closed"),
         (HEADER + "{2 1}", "line 5: .* stay below 2"),
         (HEADER + "{0 1, 0 2}", "line 5: .* must rise"),

@@ -56,6 +56,12 @@ def test_text_formats(write, name, text):
     check(*read_bags(write(name, text)))
 
 
+def test_a_numeric_bag_id_is_no_feature(write):
+    text = RELATIONAL.replace("id {a,b}", "id numeric").replace('b,"', '7,"').replace('a,"', '3,"')
+    bags, _ = read_bags(write("t.arff", text))
+    assert (list(bags.ids), bags.feature_names) == (["7", "3"], ["x", "z"])
+
+
 def prtools(**changes):
     fields = {
         "data": np.array([[1, 2], [3, 4], [5, 6]], dtype=np.int16),

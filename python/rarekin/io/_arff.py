@@ -25,17 +25,19 @@ class ArffSource(Source):
         self._header = header = Header()
         self._first_line = self._read_header()
 
+        declared = (v for a in header.attributes + header.inner for v in a.categories or ())
+        self._percent_is_text = path.suffix.lower() == ".dat" or any("%" in v for v in declared)
         outer = [item.name for item in header.attributes if item is not header.relational]
-        if len(header.outputs) == 1:
+        if header.outputs:
             self.target = header.outputs[0]
-        elif not header.outputs:
+        else:
             inputs = set(header.inputs)
             others = [name for name in outer if name not in inputs] or outer
             self.target = others[-1] if others else None
         names = outer
         if header.relational:
             # Weka puts the bag id first. Without one, a bag is named by its line.
-            has_id = not header.attributes[0].numeric
+            has_id = header.attributes[0].name != self.target
             self.bag = header.attributes[0].name if has_id else header.relational.name
             names = [self.bag, *(item.name for item in header.inner)]
             names += [name for name in outer if name != self.bag]
@@ -103,7 +105,7 @@ class ArffSource(Source):
         """The wanted columns of the rows in `text`, whose lines stand at `lines` in the file."""
         layout = [(a.name, a.numeric, next(iter(a.categories or ()), None)) for a in attributes]
         try:
-            values, texts, row_lines = parse_arff_rows(text, layout, self.max_values)
+            values, texts, row_lines = parse_arff_rows(text, layout, self.max_values, self._percent_is_text)
         except ValueError as error:
             message, line = error.args
             raise self.error(f"{message}.", lines[line]) from None

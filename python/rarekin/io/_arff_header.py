@@ -94,6 +94,10 @@ class Header:
         declared = {*names, *(attribute.name for attribute in self.inner)}
         if self.relational:
             self.inputs.clear()  # Every attribute of a bag is an input.
+        # Some of KEEL's own files repeat a type after a name here.
+        self.inputs = [n if n in declared else _TYPE.split(n)[0].strip() for n in self.inputs]
+        if len(self.outputs) > 1:
+            raise ValueError("@outputs names several attributes, and a model predicts only one")
         for name in self.inputs + self.outputs:
             if name not in declared:
                 raise ValueError(f"@inputs or @outputs names {name[:60]!r}, which is no column")

@@ -17,12 +17,13 @@ pub fn parse_arff_rows<'py>(
     text: &str,
     attributes: Vec<(String, bool, Option<String>)>,
     max_values: usize,
+    percent_is_text: bool,
 ) -> PyResult<Rows<'py>> {
     let attributes: Vec<Attribute> = (attributes.into_iter())
         .map(|(name, numeric, default)| Attribute { name, numeric, default })
         .collect();
     let rows = py
-        .detach(|| arff::parse_rows(text, &attributes, max_values))
+        .detach(|| arff::parse_rows(text, &attributes, max_values, percent_is_text))
         .map_err(|error| PyValueError::new_err((error.message, error.line)))?;
     Ok((rows.values.into_pyarray(py), rows.texts, rows.lines.into_pyarray(py)))
 }

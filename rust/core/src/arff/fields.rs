@@ -16,19 +16,29 @@ impl Field<'_> {
     }
 }
 
-/// A cursor over the comma-separated values of one line.
+/// What ends a value that is not quoted, apart from a comma.
+#[derive(Clone, Copy, Default)]
+pub struct Endings {
+    /// A space or a tab, as in Weka. KEEL does not quote values such as `New York`.
+    pub blank: bool,
+    /// A `%` within a word, as in Weka. KEEL does not quote values such as `50%`.
+    pub percent: bool,
+}
+
+/// A cursor over the values of one line.
 pub struct Fields<'a> {
     rest: &'a str,
+    endings: Endings,
     /// Whether the values stand in braces, as those of a sparse row do.
     braced: bool,
     done: bool,
 }
 
 impl<'a> Fields<'a> {
-    pub fn new(line: &'a str) -> Self {
+    pub fn new(line: &'a str, endings: Endings) -> Self {
         let line = line.trim_ascii_start();
         let (rest, braced) = line.strip_prefix('{').map_or((line, false), |rest| (rest, true));
-        let mut fields = Self { rest, braced, done: false };
+        let mut fields = Self { rest, endings, braced, done: false };
         if braced && let Some(after) = rest.trim_ascii_start().strip_prefix('}') {
             (fields.rest, fields.done) = (after, true);
         }
@@ -68,9 +78,20 @@ impl<'a> Fields<'a> {
             Some(b'}') if self.braced => (self.rest, self.done) = (&after[1..], true),
             None | Some(b'%') if self.braced => return Err("a { is never closed".into()),
             None | Some(b'%') => (self.rest, self.done) = ("", true),
+            Some(b'{') if !self.braced => return Err("instance weights cannot be read".into()),
+            Some(_) if self.endings.blank => self.rest = after,
             Some(_) => return Err(format!("a comma is missing before {}", excerpt(after))),
         }
         Ok(field)
+    }
+
+    /// Reads all the values into `values`, in place of what it held.
+    pub fn collect_into(mut self, values: &mut Vec<Field<'a>>) -> Result<(), String> {
+        values.clear();
+        while self.has_more() {
+            values.push(self.value()?);
+        }
+        self.finish()
     }
 
     /// Checks that only a comment follows the last value.
@@ -84,12 +105,13 @@ impl<'a> Fields<'a> {
 
     #[inline]
     fn bare(&self, rest: &'a str) -> (Field<'a>, &'a str) {
-        // KEEL does not quote values such as `50%`, so a comment must start a word.
+        let Endings { blank, percent } = self.endings;
         let mut previous = b' ';
         let end = rest.bytes().position(|byte| {
-            let comment = byte == b'%' && previous.is_ascii_whitespace();
+            let comment = byte == b'%' && (percent || previous.is_ascii_whitespace());
             previous = byte;
-            byte == b',' || comment || (byte == b'}' && self.braced)
+            let space = blank && byte.is_ascii_whitespace();
+            byte == b',' || comment || space || (byte == b'}' && self.braced)
         });
         let (text, after) = rest.split_at(end.unwrap_or(rest.len()));
         (Field { text: text.trim_ascii_end().into(), quoted: false }, after)
@@ -118,15 +140,15 @@ fn unquote(mut rest: &str, quote: char) -> Result<(Field<'_>, &str), String> {
     }
 }
 
-/// The values of a list such as `{a, 'b c'}`.
+/// The values of a list such as `{a, 'b c'}` or, without a comma, `{a 'b c'}`.
 pub fn split_list(line: &str) -> Result<Vec<String>, String> {
-    let mut fields = Fields::new(line);
     let mut values = Vec::new();
-    while fields.has_more() {
-        values.push(fields.value()?.text.into_owned());
+    let by_commas = Fields::new(line, Endings::default());
+    let braced = by_commas.is_braced();
+    if by_commas.collect_into(&mut values).is_err() || (braced && values.len() == 1) {
+        Fields::new(line, Endings { blank: true, percent: false }).collect_into(&mut values)?;
     }
-    fields.finish()?;
-    Ok(values)
+    Ok(values.into_iter().map(|value| value.text.into_owned()).collect())
 }
 
 /// The start of `text`, quoted for a message.

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::fields::{Field, Fields, excerpt};
+use super::fields::{Endings, Field, Fields, excerpt};
 
 /// What a row holds in one position.
 pub struct Attribute {
@@ -32,10 +32,13 @@ pub struct RowError {
 }
 
 /// Parses the lines of a data section. Sparse rows may expand to at most `max_values` values.
+///
+/// With `percent_is_text`, only a `%` that starts a word starts a comment.
 pub fn parse_rows(
     text: &str,
     attributes: &[Attribute],
     max_values: usize,
+    percent_is_text: bool,
 ) -> Result<Rows, RowError> {
     let rows: Vec<(usize, &str)> = (text.lines().map(str::trim_ascii).enumerate())
         .filter(|(_, row)| !row.is_empty() && !row.starts_with('%'))
@@ -52,13 +55,19 @@ pub fn parse_rows(
     let mut columns: Vec<Column> = attributes.iter().map(Column::new).collect();
     let defaults: Vec<f64> = columns.iter_mut().map(Column::default_value).collect();
     let mut values = Vec::with_capacity((rows.len() * width).min(text.len()));
+    let endings = Endings { blank: false, percent: !percent_is_text };
+    let mut cells = Vec::new();
     for &(line, row) in &rows {
         let start = values.len();
         values.extend_from_slice(&defaults);
-        let fields = Fields::new(row);
-        let parse = if fields.is_braced() { parse_sparse } else { parse_dense };
-        parse(fields, &mut columns, &mut values[start..])
-            .map_err(|message| RowError { line, message })?;
+        let fields = Fields::new(row, endings);
+        let parsed = if fields.is_braced() {
+            parse_sparse(fields, &mut columns, &mut values[start..])
+        } else {
+            split_dense(row, endings, width, &mut cells)
+                .and_then(|()| encode_dense(&cells, &mut columns, &mut values[start..]))
+        };
+        parsed.map_err(|message| RowError { line, message })?;
     }
     Ok(Rows {
         values,
@@ -67,19 +76,27 @@ pub fn parse_rows(
     })
 }
 
-fn parse_dense(mut fields: Fields, columns: &mut [Column], row: &mut [f64]) -> Result<(), String> {
-    let mut count = 0;
-    while fields.has_more() {
-        let field = fields.value()?;
-        if let Some(column) = columns.get_mut(count) {
-            row[count] = column.encode(&field)?;
-        } else if field.text.is_empty() {
-            continue; // Some writers end each row with a comma.
-        }
-        count += 1;
+/// Splits a row at its commas or, if that gives too few values, at its spaces and tabs as well.
+fn split_dense<'a>(
+    row: &'a str,
+    endings: Endings,
+    width: usize,
+    cells: &mut Vec<Field<'a>>,
+) -> Result<(), String> {
+    if Fields::new(row, endings).collect_into(cells).is_err() || cells.len() < width {
+        Fields::new(row, Endings { blank: true, ..endings }).collect_into(cells)?;
     }
-    if count != row.len() {
-        return Err(format!("the row has {count} values, but {} are declared", row.len()));
+    // Some writers end each row with a comma.
+    while cells.len() > width && cells.pop_if(|cell| cell.text.is_empty()).is_some() {}
+    if cells.len() != width {
+        return Err(format!("the row has {} values, but {width} are declared", cells.len()));
+    }
+    Ok(())
+}
+
+fn encode_dense(cells: &[Field], columns: &mut [Column], row: &mut [f64]) -> Result<(), String> {
+    for ((cell, column), value) in cells.iter().zip(columns).zip(row) {
+        *value = column.encode(cell)?;
     }
     Ok(())
 }
