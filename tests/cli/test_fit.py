@@ -72,7 +72,7 @@ def test_a_class_of_one_row_gets_a_model_but_no_estimate(cli, loans):
         ("fit t.csv --target risk -o m.rk --model BFRMIC", "--bag"),
         ("fit t.csv --target risk -o m.rk --model FRNN --bag id", "classifies rows"),
         ("fit infinite.csv --target risk -o m.rk", "line 3: column 'age' is infinite"),
-        ("fit word.csv --target risk -o m.rk", "line 3: .* --categorical option"),
+        ("fit word.csv --target risk -o m.rk", "line 3: .* --categorical"),
         ("predict t.csv t.csv", "t.csv"),
         ("", "required: COMMAND"),
     ],
@@ -121,8 +121,8 @@ def test_help_imports_no_large_library():
 
 
 def test_a_missing_extra_gives_the_install_command(cli, loans, monkeypatch):
-    loans.to_csv("loans.csv", index=False)
-    monkeypatch.setitem(sys.modules, "duckdb", None)
-    status, _, error = cli("fit loans.csv --target risk -o model.rk")
+    loans.to_excel("loans.xlsx", index=False)
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    status, _, error = cli("fit loans.xlsx --target risk -o model.rk")
     assert status == 1
     assert error.count("\n") == 1 and "pip install '.[cli]'" in error

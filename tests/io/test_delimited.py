@@ -1,6 +1,5 @@
 """CSV as programs, spreadsheets and people save it."""
 
-import gzip
 import re
 
 import numpy as np
@@ -10,6 +9,7 @@ from pandas.testing import assert_frame_equal
 
 from rarekin import read_table
 from rarekin.io._formats import open_source
+from rarekin.io._source import FileOptions
 
 CLEAN = """age,income,city,risk
 31,1234.5,Zürich,low
@@ -63,16 +63,6 @@ def test_each_way_of_saving_gives_the_same_table(write, variant):
 def test_decimal_commas_in_every_feature(write, title):
     X, y = read_table(write("t.csv", title + "a;b;y\n" + "1,5;2,5;0\n" * 5), "y")
     assert (X.to_numpy().tolist(), list(y)) == ([[1.5, 2.5]] * 5, [0] * 5)
-
-
-def test_parquet_and_gzip_give_the_same_table(tmp_path):
-    frame = EXPECTED.assign(risk=[0.0, 1.0, 0.0, 0.0]).set_axis([5, 3, 9, 1])
-    frame.astype({"age": "Int32", "city": object}).to_parquet(tmp_path / "t.parquet")
-    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(frame.to_csv(index=False).encode()))
-    for name in ("t.parquet", "t.csv.gz"):
-        X, y = read_table(tmp_path / name)
-        assert_frame_equal(X, EXPECTED)
-        assert (y.dtype, list(y)) == (np.int64, [0, 1, 0, 0])
 
 
 @pytest.mark.parametrize(
@@ -144,7 +134,7 @@ def test_a_header_may_hold_numbers(write, header):
 
 
 def test_a_bad_cell_does_not_make_the_first_row_a_header(write):
-    with pytest.raises(ValueError, match="line 1: this row mixes"):
+    with pytest.raises(ValueError, match="line 1: this row could be the header or data"):
         read_table(write("t.csv", "1,7,#DIV/0!,2\n0,8,3,4\n"))
 
 
@@ -173,9 +163,73 @@ def test_batches_hold_every_row_once(write):
     assert [int(x) for batch in batches for x in batch] == list(range(5000))
 
 
+def test_a_backslash_in_a_name_is_no_folder(tmp_path):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a" / "b[1].csv").write_text("a,b\n1,2\n")
+    (tmp_path / "a\\b[1].csv").write_text(CLEAN, encoding="utf-8")
+    assert_frame_equal(read_table(tmp_path / "a\\b[1].csv")[0], EXPECTED)
+
+
+def cells(path, **options):
+    """The names and the rows of text."""
+    source = open_source(path, (), FileOptions(**options))
+    (batch,) = source.batches(source.names, None)
+    columns = [[text.strip() for text in column.to_pylist()] for column in batch.columns.values()]
+    return "/".join(map("|".join, [source.names, *zip(*columns, strict=True)]))
+
+
 @pytest.mark.parametrize(
-    ("name", "message"), [("t.parquet", "Parquet"), ("t.csv.gz", "gzip"), ("t.xlsx", "as CSV")]
+    ("text", "expected"),
+    [
+        ('x,n,y\n1,"Big" Joe,a', "x|n|y/1|Big Joe|a"),
+        ('x,y\n1,  "a"\n2,a\n3, "b, c" ', "x|y/1|a/2|a/3|b, c"),
+        ('x,y\n1,27" screen\n2,24" screen', 'x|y/1|27" screen/2|24" screen'),
+        *(('"a";"b";"y"\n1;"u";"no"'.replace(";", mark), "a|b|y/1|u|no") for mark in ";\t|"),
+        ("1,5;2,5;a\n3,5;4,5;b", "column1|column2|column3/1,5|2,5|a/3,5|4,5|b"),
+        ("1,u;v,a\n2,w;v,b", "column1|column2|column3/1|u;v|a/2|w;v|b"),
+        ("weight, kg;height, m;y\n1,5;2,5;a", "weight, kg|height, m|y/1,5|2,5|a"),
+        ("name, first\ty\nLee, A\t0\nWu, B\t1", "name, first|y/Lee, A|0/Wu, B|1"),
+        ('   x  name\t y\n 1.5  "a  b" 0 \n\n12    c      1', "x|name|y/1.5|a  b|0/12|c|1"),
+        ("x z y\n1,5 2,5 a\n3,5 4,5 b", "x|z|y/1,5|2,5|a/3,5|4,5|b"),
+        ("x z y\n1  a\n2 3 b", "x|z|y/1||a/2|3|b"),
+        ("home city,y\nNew York,0\nSan Jose,1", "home city|y/New York|0/San Jose|1"),
+        *(('"x" "y"\n"1" 5 "a"\n"2" 6 "b"'.replace(" ", mark), "x|y/5|a/6|b") for mark in " ,\t"),
+        ("x,z,y\nr1,5,6,a\nr2,7,8,b\nr3,9,0,c", "x|z|y/5|6|a/7|8|b/9|0|c"),
+        ("x,y\n1,a,\n2,b,", "x|y|column3/1|a|/2|b|"),
+        ("x,y,\n1,a\n2,b\n3,c", "x|y/1|a/2|b/3|c"),
+        ('"x\nin kg",y\n1,a', "x\nin kg|y/1|a"),
+        ("sep=;\nx;y\n1;a", "x|y/1|a"),
+        ("By:,Ann\nx,z,y\n1,2,a", "x|z|y/1|2|a"),
+        ("1,,\n2,3,a\n4,5,b", "column1|column2|column3/1||/2|3|a/4|5|b"),
+        ("red,yes\nblue,no\nred,yes", "column1|column2/red|yes/blue|no/red|yes"),
+        ("colour,y\nblue,no\nred,yes", "colour|y/blue|no/red|yes"),
+    ],
 )
-def test_other_contents_are_named(write, name, message):
-    with pytest.raises(ValueError, match=message):
-        read_table(write(name, CLEAN))
+def test_cells(write, text, expected):
+    assert cells(write("t.csv", text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [('"27\\" monitor"', '"27\\" monitor"'), ('"desk', '27" monitor'), ('"desk', '27"')],
+)
+@pytest.mark.parametrize("ignore", [(), "item"])
+def test_stray_quotes_cost_no_rows(write, first, second, ignore):
+    items = {100: first, 490: second}
+    text = "x,item,y\n" + "".join(f"{n},{items.get(n, 'pen')},a\n" for n in range(500))
+    with pytest.raises(ValueError, match="line 102: a quote"):
+        read_table(write("t.csv", text), ignore=ignore)
+
+
+@pytest.mark.parametrize("repeat_at", [2, 200])
+def test_a_first_row_of_text_that_may_be_data_gets_a_message(write, repeat_at):
+    path = write("t.csv", "red,big,yes\n" + "blue,small,no\n" * repeat_at + "blue,small,yes\n")
+    with pytest.raises(ValueError, match="`header` option"):
+        read_table(path)
+    assert len(read_table(path, header=False)[0]) == repeat_at + 2
+    assert len(read_table(path, header=True)[0]) == repeat_at + 1
+
+
+def test_a_label_is_not_taken_for_the_name_of_the_target(write):
+    with pytest.raises(ValueError, match="no column 'fraud'"):
+        read_table(write("t.csv", "x,class\n1,ok\n2,fraud\n3,ok\n"), "fraud")

@@ -5,8 +5,8 @@ Each subcommand is a module with a `run` function, imported only when it is chos
 """
 
 import gc
+import io
 import os
-import re
 import signal
 import sys
 import warnings
@@ -16,10 +16,15 @@ from typing import Any
 
 from rarekin.cli._arguments import build_parser
 
+ESCAPES = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160)) if code != 10}
+"""A visible spelling for each control character but the line feed."""
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
     arguments = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Scanning the objects of scikit-learn and pandas for garbage slows their import.
     gc.set_threshold(100_000)
     # Being told to stop is handled like Ctrl-C, so that no temporary file is left.
@@ -49,16 +54,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def show(text: object, file: Any = None) -> None:
     """Print text that may come from a file, without letting it control the terminal."""
-    file = file or sys.stdout
-    text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], str(text))
-    encoding = file.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), file=file, flush=True)
+    print(str(text).translate(ESCAPES), file=file, flush=True)
 
 
 def _complain(problem: object) -> None:
-    """Print one line, with the readers' options spelt as they are typed here."""
-    text = re.sub(r"`(categorical|decimal|encoding|ignore|separator)`", r"--\1", str(problem))
-    show("rarekin: " + " ".join(text.splitlines()), sys.stderr)
+    show("rarekin: " + " ".join(str(problem).splitlines()), sys.stderr)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

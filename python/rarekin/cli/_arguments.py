@@ -3,13 +3,17 @@
 import argparse
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
+
+if TYPE_CHECKING:
+    from rarekin.io._source import FileOptions
 
 DEFAULT_MODEL = "RarekinClassifier"
 BY_CONVENTION = ""
 """The value of a bare `--bag`."""
 
-_FORMATS = "CSV, TSV, Parquet, ARFF, KEEL or PRTools"
+_FORMATS = "CSV, TSV, Excel, JSON Lines, Parquet, ARFF, KEEL or PRTools"
+_OUTPUTS = ".csv, .tsv, .jsonl or .parquet"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -54,7 +58,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     predict = command("predict", "write the predicted class and probabilities of each row or bag")
     _add_scoring_options(predict)
-    _add_output(predict, "a .csv, .tsv or .parquet file to write (default: CSV on standard output)")
+    _add_output(predict, f"a {_OUTPUTS} file to write (default: CSV on standard output)")
 
     explain = command("explain", "show the evidence behind a prediction")
     _add_scoring_options(explain)
@@ -74,7 +78,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     compare = command("compare", "cross-validate several models on the same folds")
     compare.add_argument("data", type=Path, nargs="+", help=f"{_FORMATS} files")
-    _add_output(compare, "a .csv, .tsv or .parquet file for the scores")
+    _add_output(compare, f"a {_OUTPUTS} file for the scores")
     compare.add_argument(
         "--model",
         action="append",
@@ -103,9 +107,16 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def text_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The options that say how a text file is written, for `open_source`."""
-    return {name: getattr(arguments, name) for name in ("encoding", "separator", "decimal")}
+def file_options(arguments: argparse.Namespace) -> "FileOptions":
+    """The options that say how a data file is written."""
+    from rarekin.io._source import FileOptions
+
+    names = ("encoding", "separator", "decimal", "header", "sheet")
+    return FileOptions(**{name: getattr(arguments, name) for name in names}, spell=_spell)
+
+
+def _spell(option: str) -> str:
+    return "--header or --no-header" if option == "header" else f"--{option}"
 
 
 def _add_output(parser: argparse.ArgumentParser, text: str, required: bool = False) -> None:
@@ -128,7 +139,7 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
     _add_columns(columns, "--ignore", "a column to leave out")
     _add_columns(columns, "--categorical", "a column to take as categories, just as written")
     _add_columns(columns, "--keep", "a column to use, although it looks like an id")
-    _add_text_options(parser)
+    _add_file_options(parser)
 
 
 def _add_scoring_options(parser: argparse.ArgumentParser) -> None:
@@ -138,7 +149,7 @@ def _add_scoring_options(parser: argparse.ArgumentParser) -> None:
         parser.add_argument_group("columns (default: those given to `rarekin fit`)"),
         "a column that names the rows, to show beside each answer",
     )
-    _add_text_options(parser)
+    _add_file_options(parser)
 
 
 def _add_id_options(group: Any, id_help: str) -> None:
@@ -158,8 +169,8 @@ def _add_columns(group: Any, flag: str, text: str) -> None:
     )
 
 
-def _add_text_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("text files")
+def _add_file_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("data files")
     group.add_argument(
         "--encoding",
         default="utf-8",
@@ -174,6 +185,14 @@ def _add_text_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--decimal", metavar="MARK", help="'.' or ',' (default: the one that the numbers show)"
+    )
+    group.add_argument(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether a row names the columns (default: detected)",
+    )
+    group.add_argument(
+        "--sheet", metavar="NAME", help="the sheet of a workbook (default: the one with the table)"
     )
 
 

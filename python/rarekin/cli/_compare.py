@@ -12,7 +12,7 @@ import rarekin
 from rarekin.cli import show
 from rarekin.cli._arguments import DEFAULT_MODEL
 from rarekin.cli._models import make_model, takes_categories
-from rarekin.cli._output import check_destination, write_tables
+from rarekin.cli._output import check_destination, check_format, write_tables
 from rarekin.cli._training_data import read_training_data
 from rarekin.io._dataset import categories_of, one_hot
 
@@ -21,6 +21,7 @@ _BAG_MODELS = [DEFAULT_MODEL, "BFRMIC", "IFRMIC"]
 
 
 def run(arguments: argparse.Namespace) -> None:
+    check_format(arguments.output)
     check_destination(arguments.output, arguments.data)
     paths = list(dict.fromkeys(arguments.data))
     stems_differ = len({path.stem for path in paths}) == len(paths)

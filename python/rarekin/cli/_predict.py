@@ -10,11 +10,12 @@ import pyarrow as pa
 from tqdm import tqdm
 
 import rarekin
-from rarekin.cli._output import check_destination, write_tables
+from rarekin.cli._output import check_destination, check_format, write_tables
 from rarekin.cli._queries import Queries, QueryFile
 
 
 def run(arguments: argparse.Namespace) -> None:
+    check_format(arguments.output)
     check_destination(arguments.output, [arguments.model, arguments.data])
     model = rarekin.load(arguments.model)
     file = QueryFile(model, arguments)

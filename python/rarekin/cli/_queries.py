@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from rarekin._bags import Bags
-from rarekin.cli._arguments import text_options
+from rarekin.cli._arguments import file_options
 from rarekin.cli._models import BAG_MODELS
 from rarekin.cli._schema import Schema, check_finite
 from rarekin.io._columns import as_bag_ids, as_text
@@ -38,7 +38,7 @@ class QueryFile:
         self._model = model
         self._schema = schema = Schema.of_model(model)
         expected = [*schema.features, *arguments.id, *filter(None, [arguments.bag])]
-        self.source = source = open_source(arguments.data, expected, **text_options(arguments))
+        self.source = source = open_source(arguments.data, expected, file_options(arguments))
         self.bag = self._find_bag(arguments.bag)
         self._ids = [source.require(name) for name in arguments.id]
         if not arguments.id:

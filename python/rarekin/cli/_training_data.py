@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rarekin.cli._arguments import BY_CONVENTION, text_options
+from rarekin.cli._arguments import BY_CONVENTION, file_options
 from rarekin.cli._schema import check_finite
 from rarekin.io._columns import is_identifier
 from rarekin.io._dataset import Dataset, read_dataset
@@ -35,7 +35,7 @@ class TrainingData:
 
 def read_training_data(path: Path, arguments: argparse.Namespace) -> TrainingData:
     named = [arguments.target, arguments.bag, *arguments.id, *arguments.ignore]
-    source = open_source(path, list(filter(None, named)), **text_options(arguments))
+    source = open_source(path, list(filter(None, named)), file_options(arguments))
     bags = arguments.bag is not None or source.bag is not None
     if arguments.target is None and not (source.bag_columns()[1] if bags else source.target):
         raise source.error(f"name the column of labels with --target. {source.describe_columns()}")

@@ -1,10 +1,6 @@
 """ARFF files, relational and sparse ones too, and KEEL's dialect of them."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice
-from pathlib import Path
-from typing import TextIO
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -12,21 +8,24 @@ import pyarrow as pa
 from rarekin._core import parse_arff_rows
 from rarekin.io._arff_header import Attribute, Header
 from rarekin.io._source import Batch, Source
+from rarekin.io._text_file import TextFile
 
-_CHUNK_CHARACTERS = 2**22
+_CHUNK_BYTES = 2**22
 
 
 class ArffSource(Source):
     """A relational file reads as a long table, with one row per instance."""
 
-    def __init__(self, path: Path, encoding: str) -> None:
-        super().__init__(path)
-        self._encoding = encoding
+    def __init__(self, text: TextFile) -> None:
+        super().__init__(text.file)
+        self._text = text
         self._header = header = Header()
-        self._first_line = self._read_header()
+        self._first_line, self._header_bytes = self._read_header()
 
         declared = (v for a in header.attributes + header.inner for v in a.categories or ())
-        self._percent_is_text = path.suffix.lower() == ".dat" or any("%" in v for v in declared)
+        self._percent_is_text = text.name.lower().endswith(".dat") or any(
+            "%" in v for v in declared
+        )
         outer = [item.name for item in header.attributes if item is not header.relational]
         if header.outputs:
             self.target = header.outputs[0]
@@ -52,7 +51,9 @@ class ArffSource(Source):
     def locate(self, place: int) -> str:
         return f"line {place + 1}"
 
-    def batches(self, names: Sequence[str], rows: int | None) -> Iterator[Batch]:
+    def batches(
+        self, names: Sequence[str], rows: int | None, numbers: Collection[str] = ()
+    ) -> Iterator[Batch]:
         wanted = set(names)
         bag_ids: set[str] = set()
         for text, lines in self._chunks(rows):
@@ -61,43 +62,39 @@ class ArffSource(Source):
             else:
                 yield self._parse(text, lines, self._header.attributes, wanted)
 
-    @contextmanager
-    def _open(self) -> Iterator[TextIO]:
-        try:
-            with self.path.open(encoding=self._encoding) as file:
-                yield file
-        except UnicodeError as error:
-            raise self.encoding_error(self._encoding) from error
-
-    def _read_header(self) -> int:
-        """Read up to `@data`, and return the number of lines."""
-        with self._open() as file:
-            for number, line in enumerate(file):
-                try:
-                    self._header.read_line(line.removeprefix("\ufeff"))
-                except ValueError as error:
-                    raise self.error(f"{error}.", number) from None
-                if self._header.is_complete:
-                    return number + 1
+    def _read_header(self) -> tuple[int, int]:
+        """Read up to `@data`, and return the number of lines and of bytes."""
+        size = 0
+        lines = (line for piece in self._text.pieces(2**14) for line in piece.splitlines(True))
+        for number, line in enumerate(lines):
+            text = self._text.decode(line, number)
+            try:
+                self._header.read_line(text)
+            except ValueError as error:
+                raise self.error(f"{error}.", number) from None
+            size += len(line)
+            if self._header.is_complete:
+                return number + 1, size
         raise self.error("there is no @data line. Is the file cut short?")
 
     def _chunks(self, rows: int | None) -> Iterator[tuple[str, np.ndarray]]:
         """Pieces of the data section, each with the numbers of its lines."""
-        first = self._first_line
-        with self._open() as file:
-            for _ in islice(file, first):
-                pass
-            if rows is None:
-                text = file.read()
-                yield text, first + np.arange(text.count("\n") + 1)
-                return
-            # A sparse row takes its full width in memory, however few columns are wanted.
-            rows = min(rows, max(1, _CHUNK_CHARACTERS // len(self._header.attributes)))
-            while lines := file.readlines(_CHUNK_CHARACTERS):
-                for start in range(0, len(lines), rows):
-                    piece = lines[start : start + rows]
-                    yield "".join(piece), first + start + np.arange(len(piece))
-                first += len(lines)
+        first, width = self._first_line, len(self._header.attributes)
+        pieces = self._text.pieces(
+            _CHUNK_BYTES, skip=self._header_bytes, values_per_line=0 if rows else width
+        )
+        for piece in pieces if rows else [b"".join(pieces)]:
+            if b"\r" in piece:
+                piece = piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            parts = [piece]
+            if rows:
+                # A sparse row takes its full width in memory, however few columns are wanted.
+                step, lines = min(rows, max(1, _CHUNK_BYTES // width)), piece.splitlines(True)
+                parts = [b"".join(lines[n : n + step]) for n in range(0, len(lines), step)]
+            for part in parts:
+                n_lines = part.count(b"\n")
+                yield self._text.decode(part, first), first + np.arange(n_lines)
+                first += n_lines
 
     def _parse(
         self, text: str, lines: np.ndarray, attributes: list[Attribute], wanted: set[str]
@@ -105,7 +102,9 @@ class ArffSource(Source):
         """The wanted columns of the rows in `text`, whose lines stand at `lines` in the file."""
         layout = [(a.name, a.numeric, next(iter(a.categories or ()), None)) for a in attributes]
         try:
-            values, texts, row_lines = parse_arff_rows(text, layout, self.max_values, self._percent_is_text)
+            values, texts, row_lines = parse_arff_rows(
+                text, layout, self.file.max_values, self._percent_is_text
+            )
         except ValueError as error:
             message, line = error.args
             raise self.error(f"{message}.", lines[line]) from None

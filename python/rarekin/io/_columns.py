@@ -30,10 +30,12 @@ def infer_feature(batch: Batch, name: str) -> np.ndarray | pd.Categorical:
     column = batch.columns[name]
     if batch.source.is_typed:
         return as_numbers(batch, name) if _is_numeric(column) else as_categories(batch, name)
+    column = as_text(batch, name)
     if (numbers := parse_plain(batch, column)) is not None:
         return numbers
     if looks_numeric(column):
-        way_out = "Correct or empty the cell, or name the column in the `categorical` option."
+        option = batch.source.file.options.spell("categorical")
+        way_out = f"Correct or empty the cell, or name the column in {option}."
         return parse_numbers(batch, name, column, way_out)
     values = as_categories(batch, name)
     if not is_identifier(values):
@@ -71,7 +73,9 @@ def as_text(batch: Batch, name: str) -> pa.Array:
 def as_categories(batch: Batch, name: str) -> pd.Categorical:
     """A column as text categories: in the order that the file declares, or else sorted."""
     column = batch.columns[name]
-    declared = pa.types.is_dictionary(column.type) and is_text(column.dictionary)
+    declared = (
+        batch.source.is_typed and pa.types.is_dictionary(column.type) and is_text(column.dictionary)
+    )
     if not declared:
         column = as_text(batch, name).dictionary_encode()
     texts = [_tidy_text(text) for text in column.dictionary.to_pylist()]

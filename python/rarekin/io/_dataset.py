@@ -82,7 +82,7 @@ def read_dataset(
         name
         for name in source.names
         if name not in ignored
-        and not (name in source.unnamed and batch.columns[name].null_count == len(batch))
+        and not (name in source.unnamed and as_categories(batch, name).isna().all())
     ]
     if target is None and target_name is None and names:
         target_name = names[-1]

@@ -1,21 +1,24 @@
-"""CSV, TSV and other delimited text: the table within a file's cells."""
+"""CSV, TSV and other delimited text. pyarrow parses its blocks, several at a time."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
+from contextlib import suppress
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+from pyarrow import csv
 
-from rarekin.io._cells import Cells
-from rarekin.io._header_row import find_header
-from rarekin.io._numbers import decimal_mark, mask
+from rarekin.io._blocks import Block, cut_blocks, squeeze
+from rarekin.io._layout import ALIGNED, find_layout
+from rarekin.io._parallel import map_ahead
 from rarekin.io._source import Batch, Source, fold
+from rarekin.io._text_file import MAX_ROW_BYTES, TextFile
 
-_TOP_ROWS = 64
-_SAMPLE_CELLS = 20_000
+ROW_NAMES = "row names"
+_TOP_LINES = 64
+_TEXT = pa.dictionary(pa.int32(), pa.string())
 _TOTALS = ("total", "totals", "grand total", "sum")
+# A column that starts with these is worth parsing as numbers. A padding zero may mark a code.
+_PLAIN_CELL = re.compile(r" *(-?(0|[1-9]\d*)([.,]\d+)?([eE][+-]?\d+)?|NA|\?|) *", re.ASCII)
 
 
 class DelimitedSource(Source):
@@ -23,42 +26,33 @@ class DelimitedSource(Source):
 
     is_typed = False
 
-    def __init__(
-        self,
-        path: Path,
-        expected: Collection[str],
-        *,
-        encoding: str,
-        separator: str | None,
-        decimal: str | None,
-    ) -> None:
-        super().__init__(path)
-        self.decimal = decimal
-        self._cells = Cells(self, encoding, separator)
-        self.separator = self._cells.separator
-        top = self._cells.top(_TOP_ROWS)
-        if not any(map(any, top)):
-            raise self.error("the file is empty.")
+    def __init__(self, text: TextFile, expected: Collection[str]) -> None:
+        super().__init__(text.file)
+        self._text = text
+        top: list[bytes] = []
+        for piece in text.pieces(2**14):
+            top += piece.splitlines(keepends=True)[: _TOP_LINES - len(top)]
+            if len(top) == _TOP_LINES or sum(map(len, top)) > MAX_ROW_BYTES:
+                break
+        lines = [text.decode(line, number) for number, line in enumerate(top)] or [""]
+        self._layout = layout = find_layout(lines, set(map(fold, expected)), self)
+        self._skip = sum(map(len, top[: layout.first_line]))
+        self.separator = " " if layout.separator == ALIGNED else layout.separator
+        self.decimal = text.file.options.decimal or layout.decimal_mark()
+        self.has_header = layout.header is not None
 
-        first, has_header = find_header(top, {fold(name) for name in expected})
-        if has_header is None:
-            raise self.error(
-                "this row mixes numbers with text where numbers belong. If it is data, correct "
-                "the text. If it is the header, give the target by name.",
-                first,
-            )
-        self.has_header = has_header
-        self._first_row = first + self.has_header
-        header = [cell if self.has_header else "" for cell in top[first] if cell is not None]
-        if not self.has_header and not any(row[len(header) - 1] for row in top):
-            header.pop()  # Each line ends in a separator.
-        names = [cell or f"column{position + 1}" for position, cell in enumerate(header)]
-        if self._cells.width == 1 and re.search("[,;\t]", names[0]):
-            raise self._cells.split_error()
-        self._set_names(names)
-        self._positions = {name: position for position, name in enumerate(names)}
-        self._last_needed = max(i for i, cell in enumerate(top[first]) if cell)
-        self.unnamed = {name for name, cell in zip(names, header, strict=True) if not cell}
+        self._samples = [row.cells for row in layout.rows if len(row.cells) == layout.width]
+        header = layout.header or []
+        if (
+            len(header) == layout.width - 1
+            and self.has_header
+            and any(r[-1] for r in self._samples)
+        ):
+            self.index = [ROW_NAMES]
+        header = header + [""] * (layout.width - len(header) - len(self.index))
+        self._set_names([name or f"column{number + 1}" for number, name in enumerate(header)])
+        self.unnamed = {name for name, cell in zip(self.names, header, strict=True) if not cell}
+        self._all_names = [*self.index, *self.names]
 
     def bag_columns(self) -> tuple[str | None, str | None]:
         if self.has_header or len(self.names) < 2:
@@ -66,71 +60,111 @@ class DelimitedSource(Source):
         return self.names[1], self.names[0]
 
     def locate(self, place: int) -> str:
-        line = self._cells.line_of(place)
-        return super().locate(place) if line is None else f"line {line}"
+        return f"line {place + 1}"
 
-    def batches(self, names: Sequence[str], rows: int | None) -> Iterator[Batch]:
-        first, last_row = 0, None
-        for piece in self._cells.pieces(rows):
-            places = first + np.arange(len(piece))
-            first += len(piece)
-            kept = (places >= self._first_row) & ~_blank_rows(piece)
-            if not kept.any():
-                continue
-            if not kept.all():
-                piece, places = piece.filter(kept), places[kept]
-            self._check_widths(piece, places)
-            self._check_quotes(piece[self._last_needed], places)
-            columns = {name: _without_empty(piece[self._positions[name]]) for name in names}
-            self.decimal = self.decimal or _shown_decimal_mark(columns.values())
-            last_row = piece[0], places[-1]
-            if rows is None:
-                self._check_totals(*last_row)
-            yield Batch(self, columns, places)
-        if last_row:
-            self._check_totals(*last_row)
+    def batches(
+        self, names: Sequence[str], rows: int | None, numbers: Collection[str] = ()
+    ) -> Iterator[Batch]:
+        starts = dict(zip(self._all_names, zip(*self._samples[:8], strict=True), strict=False))
+        typed = {name for name in numbers if all(map(_PLAIN_CELL.fullmatch, starts.get(name, ())))}
+        blocks = self._blocks(0 if rows else len(names))
+        parts = map_ahead(lambda block: (self._parse(block, names, typed), block.lines), blocks)
+        if rows:
+            yield from self._slices(parts, rows)
+        elif whole := list(parts):
+            if any(table.schema != whole[0][0].schema for table, _ in whole):
+                # A column turned out to hold text, and the spelling of its numbers now matters.
+                del whole
+                yield from self.batches(names, rows, typed)
+            else:
+                yield self._check_header(self._join(whole))
 
-    def _check_widths(self, piece: pa.RecordBatch, places: np.ndarray) -> None:
-        short = mask(piece[self._last_needed].is_null())
-        long = ~_blank_rows(piece.select(range(len(self.names), piece.num_columns)))
-        long |= mask(piece[self._cells.width].is_valid())
-        if (short | long).any():
-            row = (short | long).argmax()
+    def _blocks(self, values_per_line: int) -> Iterator[Block]:
+        layout, separator = self._layout, self.separator.encode()
+        size = _block_bytes(layout.width)
+        pieces = self._text.pieces(size, skip=self._skip, values_per_line=values_per_line)
+        if layout.separator == ALIGNED:
+            pieces = map(squeeze, pieces)
+        block = None
+        for block in cut_blocks(pieces, layout.first_line, separator, layout.width, self):
+            yield block
+        if block:
+            end = block.text[-(2**16) :].rstrip(b' \t\r\n"' + separator).splitlines()[-_TOP_LINES:]
+            *others, last = (fold(self._first_cell(line)) for line in end)
+            if last in _TOTALS and last not in others + [
+                fold(row[0]) for row in self._samples[:-1]
+            ]:
+                raise self.error("the last row seems to hold totals. Remove it.", block.lines[-1])
+
+    def _first_cell(self, line: bytes | bytearray) -> str:
+        return line.decode(errors="replace").partition(self.separator)[0].strip('"')
+
+    def _parse(self, block: Block, names: Sequence[str], typed: set[str]) -> pa.Table:
+        """Read the `typed` columns as float64, and remove from that set those that hold text."""
+        if not block.text.isascii():
+            self._text.decode(bytes(block.text), int(block.lines[0]))
+
+        def types(number: pa.DataType | None) -> dict[str, pa.DataType | None]:
+            return {name: number if name in typed else _TEXT for name in names}
+
+        with suppress(pa.ArrowInvalid):
+            return self._read(block, types(pa.float64()))
+        found = self._read(block, types(None)).schema
+        typed -= {f.name for f in found if f.type not in (pa.null(), pa.int64(), pa.float64())}
+        with suppress(pa.ArrowInvalid):  # pyarrow takes 0x1F for an integer, but not for a float.
+            return self._read(block, types(pa.float64()))
+        typed.clear()
+        return self._read(block, types(None))
+
+    def _read(self, block: Block, types: dict[str, pa.DataType | None]) -> pa.Table:
+        uneven: list[csv.InvalidRow] = []
+
+        def refuse(row: csv.InvalidRow) -> str:
+            uneven.append(row)
+            return "error"
+
+        # Where 1.234 may be over a thousand, no mark is accepted here.
+        mark = self.decimal or ("\x1f" if self.separator == ";" else ".")
+        reading = csv.ReadOptions(
+            use_threads=False, block_size=len(block.text) + 1, column_names=self._all_names
+        )
+        parsing = csv.ParseOptions(
+            delimiter=self.separator, newlines_in_values=True, invalid_row_handler=refuse
+        )
+        converting = csv.ConvertOptions(
+            check_utf8=False,
+            column_types={name: kind for name, kind in types.items() if kind is not None},
+            null_values=["", "NA", "?"],
+            decimal_point=mark,
+            include_columns=list(types),
+        )
+        try:
+            table = csv.read_csv(pa.py_buffer(block.text), reading, parsing, converting)
+        except pa.ArrowInvalid:
+            if not uneven:
+                raise
+            needed, found, number, _ = uneven[0]
             raise self.error(
-                f"the row has {'fewer' if short[row] else 'more'} cells than the "
-                f"{self._last_needed + 1} columns of the table, split at {self.separator!r}. "
-                "Correct or remove the row, or set the `separator` option.",
-                places[row],
-            )
+                f"the row has {'fewer' if found < needed else 'more'} cells than the {needed} "
+                f"columns of the table, split at {self.separator!r}. Correct or remove the row, or "
+                f"set {self.file.options.spell('separator')}.",
+                block.lines[number - 1],
+            ) from None
+        if len(table) != len(block.lines):
+            raise self.error("the rows from here on cannot be told apart.", block.lines[0])
+        return table
 
-    def _check_quotes(self, last_column: pa.Array, places: np.ndarray) -> None:
-        """An open quote swallows rows. In the last column, no missing cell gives it away."""
-        for row in np.flatnonzero(mask(pc.match_substring(last_column, "\n"))):
-            second_line = last_column[row].as_py().split("\n", 2)[1]
-            if second_line.count(self.separator) >= max(self._last_needed, 1):
-                raise self.error("a quote is left open, and takes in the next row.", places[row])
-
-    def _check_totals(self, first_column: pa.Array, place: int) -> None:
-        last = first_column[-1]
-        if fold(last.as_py()) in _TOTALS and mask(pc.equal(first_column, last)).sum() == 1:
-            raise self.error("the last row seems to hold totals. Remove it.", place)
-
-
-def _blank_rows(piece: pa.RecordBatch) -> np.ndarray:
-    blank = np.ones(len(piece), dtype=bool)
-    for column in piece.columns:
-        if column.null_count < len(column):
-            blank &= ~mask(pc.not_equal(pc.utf8_trim_whitespace(column), ""))
-            if not blank.any():
-                break
-    return blank
+    def _check_header(self, batch: Batch) -> Batch:
+        """A name that comes again as a value shows that the first row may be data after all."""
+        for name, column in batch.columns.items() if self._layout.is_guess else ():
+            if column.type == _TEXT and name in column.dictionary.to_pylist():
+                raise self.error(
+                    f"{name!r} is in the first row and again below it. Say whether that row is "
+                    f"the header with {self.file.options.spell('header')}."
+                )
+        return batch
 
 
-def _without_empty(column: pa.Array) -> pa.Array:
-    empty = pc.equal(pc.binary_length(column), 0)
-    return pc.if_else(empty, None, column) if empty.true_count else column
-
-
-def _shown_decimal_mark(columns: Collection[pa.Array]) -> str | None:
-    rows = max(10, _SAMPLE_CELLS // len(columns))
-    return decimal_mark(pa.concat_arrays([column[:rows] for column in columns]))
+def _block_bytes(width: int) -> int:
+    """Each column of each block has a fixed cost, so a wide table takes larger blocks."""
+    return min(2**20 + 2**13 * width, 2**25)

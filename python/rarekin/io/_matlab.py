@@ -1,7 +1,6 @@
 """Bags saved from MATLAB as a PRTools data set."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import pyarrow as pa
 from scipy.io import loadmat
 from scipy.sparse import issparse
 
-from rarekin.io._source import Batch, Source
+from rarekin.io._source import Batch, DataFile, Source
 
 _WAY_OUT = "In MATLAB, write the label, bag id and features of each instance to a CSV file."
 
@@ -18,10 +17,10 @@ class MatlabSource(Source):
     bag = "bag"
     target = "label"
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
+    def __init__(self, file: DataFile) -> None:
+        super().__init__(file)
         try:
-            variables = loadmat(path, simplify_cells=True)
+            variables = loadmat(file.path, simplify_cells=True)
         except Exception as error:  # SciPy raises many kinds of error on a damaged file.
             raise self.error(f"SciPy cannot decode this file ({error}). {_WAY_OUT}") from error
         found = [v for v in variables.values() if isinstance(v, dict) and "nlab" in v]
@@ -38,7 +37,9 @@ class MatlabSource(Source):
             ) from error
         self._set_names(list(self._columns))
 
-    def batches(self, names: Sequence[str], rows: int | None) -> Iterator[Batch]:
+    def batches(
+        self, names: Sequence[str], rows: int | None, numbers: Collection[str] = ()
+    ) -> Iterator[Batch]:
         places = np.arange(len(self._columns["bag"]))
         step = rows or max(len(places), 1)
         for start in range(0, len(places), step):

@@ -1,5 +1,7 @@
 """Numbers as people type them."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,6 +21,23 @@ _NUMBER = {
 }
 # Wide enough for 12%, $1,200, (35), <5 and 70 kg: such a column is no set of categories.
 _NUMBER_LIKE = r"^[-+−(<>~ ]*\p{Sc}?[-+ ]?[.,]?\d[\d., '’]*(e[+-]?\d+)?( ?[%)\p{Sc}]| \pL{1,3})?$"  # noqa: RUF001
+
+
+_POINT, _COMMA = (re.compile(pattern, re.IGNORECASE) for pattern in _NUMBER.values())
+
+
+def is_number_cell(cell: str) -> bool:
+    return bool(_POINT.match(cell.strip()) or _COMMA.match(cell.strip()))
+
+
+def is_gap_cell(cell: str) -> bool:
+    return cell.strip().lower() in (*MISSING_WORDS, "none", ".")
+
+
+def decimal_mark_of(cells: set[str]) -> str | None:
+    readings = {(bool(_POINT.match(c.strip())), bool(_COMMA.match(c.strip()))) for c in cells}
+    point, comma = (True, False) in readings, (False, True) in readings
+    return None if point == comma else "." if point else ","
 
 
 def is_text(column: pa.Array) -> bool:
@@ -49,11 +68,6 @@ def is_number(text: pa.Array) -> np.ndarray:
     return _matches(_tidy(text), "|".join(_NUMBER.values()))
 
 
-def is_gap(text: pa.Array) -> np.ndarray:
-    """Whether each cell stands for a missing number."""
-    return mask(_tidy(text).is_null())
-
-
 def parse_plain(batch: Batch, text: pa.Array) -> np.ndarray | None:
     """The quick way, for a column with nothing but gaps and numbers as programs write them."""
     if batch.source.decimal == "," or _doubts_points(batch):
@@ -66,7 +80,7 @@ def parse_plain(batch: Batch, text: pa.Array) -> np.ndarray | None:
 
 def parse_numbers(batch: Batch, name: str, text: pa.Array, way_out: str) -> np.ndarray:
     """Parse a column of text, or name the first value that is no number."""
-    mark = batch.source.decimal
+    mark = batch.source.decimal or decimal_mark(text)
     tidy = _tidy(text)
     readable = _matches(tidy, _NUMBER[mark or "."])
     if mark is None:
@@ -79,7 +93,7 @@ def parse_numbers(batch: Batch, name: str, text: pa.Array, way_out: str) -> np.n
             raise batch.error(
                 row,
                 f"the decimal mark of {value!r} in column {name!r} is in doubt. Write every number "
-                "in one way, and set the `decimal` option to '.' or ','.",
+                f"in one way, and set {batch.source.file.options.spell('decimal')} to '.' or ','.",
             )
         raise batch.error(row, f"column {name!r} holds numbers, but here has {value!r}. {way_out}")
     tidy = pc.replace_substring_regex(tidy, _GROUPING[mark or "."], "")

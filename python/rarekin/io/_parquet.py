@@ -1,35 +1,38 @@
 """Parquet files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rarekin.io._source import Batch, Source
+from rarekin.io._source import Batch, DataFile, Source
+
+_UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
 
 
 class ParquetSource(Source):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        with self._open() as file:
-            self._rows = file.metadata.num_rows
-            # pandas stores a frame's unnamed index as a column, which its users never see.
-            names = file.schema_arrow.names
-            self._set_names([name for name in names if not name.startswith("__index_level_")])
+    def __init__(self, file: DataFile) -> None:
+        super().__init__(file)
+        with self._open() as parquet:
+            self._rows, schema = parquet.metadata.num_rows, parquet.schema_arrow
+            # pandas and Dask store a frame's index as columns. A plain range is stored as a rule.
+            index = (schema.pandas_metadata or {}).get("index_columns", [])
+        self.index = [n for n in schema.names if n in index or n.startswith(_UNNAMED_INDEX)]
+        self._set_names([name for name in schema.names if name not in self.index])
 
     def count_rows(self) -> int:
         return self._rows
 
-    def batches(self, names: Sequence[str], rows: int | None) -> Iterator[Batch]:
+    def batches(
+        self, names: Sequence[str], rows: int | None, numbers: Collection[str] = ()
+    ) -> Iterator[Batch]:
         with self._open() as file:
             if rows is None:
                 self._check_size(self._rows, len(names))
                 table = file.read(list(names))
-                columns = {name: table[name].combine_chunks() for name in names}
-                yield Batch(self, columns, np.arange(len(table)))
+                yield self._join([(table, np.arange(len(table)))])
                 return
             first = 0
             for piece in file.iter_batches(rows, columns=list(names), use_threads=False):
@@ -41,7 +44,7 @@ class ParquetSource(Source):
     def _open(self) -> Iterator[pq.ParquetFile]:
         try:
             # Small reads keep memory bounded, however large the file's row groups are.
-            with pq.ParquetFile(self.path, buffer_size=2**16, pre_buffer=False) as file:
+            with pq.ParquetFile(self.file.path, buffer_size=2**16, pre_buffer=False) as file:
                 yield file
         except (pa.ArrowException, OSError) as error:
             raise self.error(f"this is not a whole Parquet file ({error}).") from error

@@ -9,6 +9,7 @@ import pandas as pd
 from rarekin._bags import Bags
 from rarekin.io._dataset import Column, read_dataset
 from rarekin.io._formats import open_source
+from rarekin.io._source import FileOptions
 
 
 def read_table(
@@ -20,8 +21,10 @@ def read_table(
     encoding: str = "utf-8",
     separator: str | None = None,
     decimal: str | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
 ) -> tuple[pd.DataFrame, Any]:
-    """Read a labelled table from a CSV, TSV, Parquet, ARFF or KEEL file.
+    """Read a labelled table from delimited text, Excel, JSON Lines, Parquet, ARFF or KEEL.
 
     Parameters
     ----------
@@ -41,6 +44,10 @@ def read_table(
         The character between the cells of delimited text. By default it is detected.
     decimal : {".", ","}, optional
         The decimal mark of delimited text. By default, the one that its numbers show.
+    header : bool, optional
+        Whether delimited text or a sheet has a row of column names. By default it is detected.
+    sheet : str, optional
+        The sheet of a workbook. By default, the only one that can be the table.
 
     Returns
     -------
@@ -55,7 +62,7 @@ def read_table(
         If the file is damaged or ambiguous. The message names the file, the line and the way out.
     """
     expected = _names(target, *_several(categorical), *_several(ignore))
-    source = open_source(path, expected, encoding=encoding, separator=separator, decimal=decimal)
+    source = open_source(path, expected, FileOptions(encoding, separator, decimal, header, sheet))
     if source.bag is not None:
         raise source.error("this file holds bags. Read it with read_bags.")
     data = read_dataset(
@@ -79,8 +86,10 @@ def read_bags(
     encoding: str = "utf-8",
     separator: str | None = None,
     decimal: str | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
 ) -> tuple[Bags, Any]:
-    """Read labelled bags from a relational ARFF, KEEL, CSV, TSV, Parquet or PRTools file.
+    """Read labelled bags from relational ARFF, PRTools or any format of `read_table`.
 
     Parameters
     ----------
@@ -92,7 +101,7 @@ def read_bags(
         The name or position of the column of bag ids. By default: the first attribute of an ARFF
         or KEEL file, the second column of delimited text without a header, or else the one column
         with a name such as ``bag`` or ``bag_id``.
-    categorical, ignore, encoding, separator, decimal
+    categorical, ignore, encoding, separator, decimal, header, sheet
         As for `read_table`.
 
     Returns
@@ -109,7 +118,7 @@ def read_bags(
         If the file is damaged or ambiguous. The message names the file, and the line or the bag.
     """
     expected = _names(target, bag, *_several(categorical), *_several(ignore))
-    source = open_source(path, expected, encoding=encoding, separator=separator, decimal=decimal)
+    source = open_source(path, expected, FileOptions(encoding, separator, decimal, header, sheet))
     return read_dataset(
         source,
         target=target,

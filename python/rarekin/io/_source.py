@@ -1,15 +1,18 @@
 """What the reader of every file format provides."""
 
+import codecs
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+
+from rarekin.io._parallel import map_ahead
 
 MAX_COLUMNS = 200_000
 # Sparse rows and compression let a small file declare a huge table. Any file may hold this many
@@ -18,11 +21,53 @@ MAX_VALUES = 2**28
 MAX_VALUES_PER_BYTE = 32
 
 
+@dataclass
+class FileOptions:
+    """How a file is written. None leaves a matter to what the file shows."""
+
+    encoding: str = "utf-8"
+    separator: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    sheet: str | None = None
+    spell: Callable[[str], str] = "the `{}` option".format
+    """Names an option in a message, as the caller's users give it."""
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+        mark = self.separator
+        if mark is not None and not (len(mark) == 1 and mark.isascii() and mark not in '"\r\n\0'):
+            raise ValueError(f"separator must be one ASCII character, and no quote, not {mark!r}.")
+        if not isinstance(self.header, bool | None):
+            raise TypeError(f"header must be True, False or None, not {self.header!r}.")
+        if not isinstance(self.sheet, str | None):
+            raise TypeError(f"sheet must be the name of a sheet, not {self.sheet!r}.")
+        try:
+            "a".encode(self.encoding)
+        except LookupError:
+            raise ValueError(f"{self.encoding!r} is not the name of an encoding.") from None
+        self.encoding = codecs.lookup(self.encoding).name
+
+
+class DataFile:
+    """A file on disk, with the options and the limit under which it is read."""
+
+    def __init__(self, path: Path, options: FileOptions) -> None:
+        self.path, self.options = path, options
+        self.max_values = max(MAX_VALUES, MAX_VALUES_PER_BYTE * path.stat().st_size)
+
+    def error(self, message: str, where: str = "") -> ValueError:
+        return ValueError(f"{self.path}{where and ', '}{where}: {message}")
+
+
 class Source(ABC):
     """A data file whose header has been read."""
 
     names: list[str]
     """The columns, in the file's order."""
+    index: Sequence[str] = ()
+    """Columns that name the rows, such as a pandas index. They are read only when asked for."""
     target: str | None = None
     """The column of labels, if the format tells."""
     bag: str | None = None
@@ -36,13 +81,17 @@ class Source(ABC):
     decimal: str | None = "."
     """The decimal mark of numbers held as text, or None while the file has not shown it."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.max_values = max(MAX_VALUES, MAX_VALUES_PER_BYTE * path.stat().st_size)
+    def __init__(self, file: DataFile) -> None:
+        self.file = file
 
     @abstractmethod
-    def batches(self, names: Sequence[str], rows: int | None) -> Iterator["Batch"]:
-        """Yield the named columns, about `rows` rows at a time, or all at once for None."""
+    def batches(
+        self, names: Sequence[str], rows: int | None, numbers: Collection[str] = ()
+    ) -> Iterator["Batch"]:
+        """Yield the named columns, at most `rows` rows at a time, or all at once for None.
+
+        A format without types gives text, but may parse the columns in `numbers` as float64.
+        """
 
     def bag_columns(self) -> tuple[str | None, str | None]:
         """The bag-id and label columns that the format's bag files use by convention."""
@@ -57,8 +106,7 @@ class Source(ABC):
         return f"row {place + 1}"
 
     def error(self, message: str, place: int | None = None) -> ValueError:
-        where = "" if place is None else f", {self.locate(place)}"
-        return ValueError(f"{self.path}{where}: {message}")
+        return self.file.error(message, "" if place is None else self.locate(place))
 
     def find(self, name: str | int) -> str | None:
         """The column at this position or with this name, whatever its letter case."""
@@ -85,27 +133,39 @@ class Source(ABC):
     def _set_names(self, names: list[str]) -> None:
         if len(names) > MAX_COLUMNS:
             raise self.error(f"{len(names):,} columns pass the limit of {MAX_COLUMNS:,}.")
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        if repeated := [
+            name for name, count in Counter([*names, *self.index]).items() if count > 1
+        ]:
             raise self.error(f"several columns are called {repeated[0]!r}. Rename all but one.")
         self.names = names
 
     def _check_size(self, rows: int, columns: int) -> None:
-        if rows * columns > self.max_values:
+        if rows * columns > self.file.max_values:
             raise self.error(
-                f"{rows:,} rows of {columns:,} columns pass the limit of {self.max_values:,} "
+                f"{rows:,} rows of {columns:,} columns pass the limit of {self.file.max_values:,} "
                 "values for a file of this size."
             )
 
-    def encoding_error(self, encoding: str) -> ValueError:
-        return self.error(
-            f"this is not {encoding} text. Save it as UTF-8, or give its encoding with the "
-            "`encoding` option, such as cp1252 (Excel on Windows) or utf-16."
-        )
+    def _slices(self, parts: Iterable[tuple[pa.Table, np.ndarray]], rows: int) -> Iterator["Batch"]:
+        """Batches of at most `rows`, from tables and the places of their rows."""
+        for table, places in parts:
+            for start in range(0, len(table), rows):
+                yield self._join([(table.slice(start, rows), places[start : start + rows])])
+
+    def _join(self, parts: list[tuple[pa.Table, np.ndarray]]) -> "Batch":
+        """One batch, from tables and the places of their rows."""
+        table = pa.concat_tables([part[0] for part in parts], promote_options="permissive")
+        if all(column.num_chunks == 1 for column in table.columns):
+            columns = [column.chunk(0) for column in table.columns]
+        else:
+            columns = list(map_ahead(pa.ChunkedArray.combine_chunks, table.columns))
+        places = np.concatenate([part[1] for part in parts])
+        return Batch(self, dict(zip(table.column_names, columns, strict=True)), places)
 
     @cached_property
     def _names_by_fold(self) -> dict[str, list[str]]:
         groups = defaultdict(list)
-        for name in self.names:
+        for name in (*self.names, *self.index):
             groups[fold(name)].append(name)
         return groups
 
