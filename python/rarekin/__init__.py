@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 # Names load on first use, so that the command line starts without importing scikit-learn.
 _EXPORTS: dict[str, list[str]] = {
-    "._bags": ["Bags"],
+    ".model._bags": ["Bags"],
     ".comparison": ["compare"],
     ".estimators.fuzzy": ["BFMIC", "BFRMIC", "FRNN", "FROVOCO", "IFMIC", "IFRMIC", "IFROWANN"],
     ".estimators._saving": ["load", "save"],
@@ -21,7 +21,6 @@ _EXPORTS: dict[str, list[str]] = {
 }
 
 if TYPE_CHECKING:
-    from rarekin._bags import Bags as Bags
     from rarekin.comparison import compare as compare
     from rarekin.estimators._recommended import RarekinClassifier as RarekinClassifier
     from rarekin.estimators._saving import load as load
@@ -35,6 +34,7 @@ if TYPE_CHECKING:
     from rarekin.estimators.fuzzy import IFROWANN as IFROWANN
     from rarekin.io._read import read_bags as read_bags
     from rarekin.io._read import read_table as read_table
+    from rarekin.model._bags import Bags as Bags
     from rarekin.selection import *  # noqa: F403
 
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}

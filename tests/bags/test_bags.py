@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_validate
 
 from rarekin import Bags
-from rarekin._bags import is_bags
+from rarekin.model._bags import is_bags
 
 
 def arrays_of(sizes):
@@ -68,14 +68,14 @@ def long_table(**columns):
         (lambda: Bags([]), "no bags"),
         (lambda: Bags([[[1]], []]), "Bag 1 is empty"),
         (lambda: Bags([[[1]], [[1, 2]]], ids=["a", "b"]), "Bag b has 2 features"),
-        (lambda: Bags([[[1]], [1, 2]]), "Bag 1 has shape"),
-        (lambda: Bags([[[1]], [["x"]]]), "Bag 1 must hold real numbers"),
+        (lambda: Bags([[[1]], [1, 2]]), "Bag 1 is no table"),
+        (lambda: Bags([[[1]], [[{2}]]]), "cannot be used .* bag 1"),
         (lambda: Bags([pd.DataFrame({"a": [1]}), pd.DataFrame({"b": [1]})]), "names of bag 1"),
         (lambda: Bags.from_offsets(np.ones((2, 1)), [0, 2, 2]), "Bag 1 is empty"),
         (lambda: Bags.from_offsets(np.ones((2, 1)), [0, 3]), "run from 0 to"),
         (lambda: long_table(id=["a", "b", "b"], y=[0, 0, 1], x=1), "bag b carry different"),
         (lambda: long_table(id=["a", None], y=0, x=1), "Row 1 has no bag id"),
-        (lambda: long_table(id=["a"], y=0, x="red"), "Column 'x'"),
+        (lambda: long_table(id=["a"], y=0, x=[[1]]), "Column 'x'"),
     ],
 )
 def test_errors_name_the_cause(build, message):

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rarekin._bags import Bags
 from rarekin.cli._arguments import file_options
 from rarekin.cli._models import BAG_MODELS
 from rarekin.cli._schema import Schema, check_finite
@@ -18,6 +17,7 @@ from rarekin.io._columns import as_bag_ids, as_text
 from rarekin.io._dataset import find_bag_column, one_hot
 from rarekin.io._formats import open_source
 from rarekin.io._source import Batch, listing
+from rarekin.model._bags import Bags
 
 _BATCH_VALUES = 2**21
 _MAX_BATCH_ROWS = 2**17

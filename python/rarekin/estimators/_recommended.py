@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 
 from rarekin import _core
-from rarekin._bags import Bags, is_bags
 from rarekin._table import Categories, Matrix, check_table, chunks, fit_table
 from rarekin.estimators._base import NativeClassifier, State
 from rarekin.estimators._parameters import check_choice
+from rarekin.model._bags import Bags, is_bags
 from rarekin.model._threads import count_threads
 from rarekin.model.explanations._committee import CommitteeExplanation
 from rarekin.training._labels import encode_labels, most_probable

@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from rarekin._bags import Bags
 from rarekin.io._columns import as_bag_ids, as_categories, as_labels, infer_feature, is_identifier
 from rarekin.io._source import Source, fold, listing
+from rarekin.model._bags import Bags
 
 MAX_ONE_HOT_CATEGORIES = 1000
 

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from rarekin._bags import Bags
 from rarekin.io._dataset import Column, read_dataset
 from rarekin.io._formats import open_source
 from rarekin.io._source import FileOptions
+from rarekin.model._bags import Bags
 
 
 def read_table(

@@ -5,6 +5,7 @@
 //! Every constructor checks the lengths and indices it is given, because they may come from a file.
 
 pub mod arff;
+pub mod columns;
 pub mod committee;
 pub mod error;
 pub mod executor;

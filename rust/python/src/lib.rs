@@ -2,6 +2,7 @@
 
 mod arff;
 mod batch;
+mod columns;
 mod committee;
 mod convert;
 mod fuzzy;
@@ -14,6 +15,10 @@ mod selector;
 mod _core {
     #[pymodule_export]
     use super::arff::{parse_arff_rows, split_arff_list};
+    #[pymodule_export]
+    use super::columns::{
+        CellProblem, Encoder, factorize, learn_column, number_marks, read_numbers, spelling_keys,
+    };
     #[pymodule_export]
     use super::committee::{Committees, derive_features};
     #[pymodule_export]

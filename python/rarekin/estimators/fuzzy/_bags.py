@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from rarekin._bags import Bags, is_bags
 from rarekin._table import check_table, chunks
 from rarekin.estimators._base import State
 from rarekin.estimators._declare import choice, declared, with_default
@@ -26,6 +25,7 @@ from rarekin.estimators.fuzzy._settings import (
     memberships,
     settings,
 )
+from rarekin.model._bags import Bags, is_bags
 from rarekin.model._threads import count_threads
 from rarekin.training._space import METRICS, SCALES, fit_space
 

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rarekin._bags import Bags
 from rarekin._table import Matrix
 from rarekin.estimators._base import NativeClassifier, State
 from rarekin.estimators.fuzzy import BFRMIC
+from rarekin.model._bags import Bags
 from rarekin.training.committee._task import Indices
 
 _FOLDS = 10
