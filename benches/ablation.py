@@ -15,16 +15,23 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.neighbors import NearestNeighbors
 
 from rarekin import _core
-from rarekin._table import chunks, fit_table
-from rarekin.estimators._recommended import MAX_CATEGORIES
-from rarekin.training.committee._committee import MEMBERS, Members, train_members, weigh_members
+from rarekin.model._schema import to_tree
+from rarekin.model.columns import Layout
+from rarekin.model.committee._model import MEMBERS
+from rarekin.training._inputs import encode_training_rows
+from rarekin.training.committee._committee import (
+    MAX_CATEGORIES,
+    Members,
+    train_members,
+    weigh_members,
+)
 from rarekin.training.committee._weighing import fit_base_weights
 
 from ._common import print_table
 from ._peers import balanced_forest
 from .quality import COLLECTIONS, joined, score
 
-EVERY_ROW, NO_ROW = [-np.inf, np.inf], [np.inf, np.inf]
+EVERY_ROW, NO_ROW = [-1e300, 1e300], [1e300, 1e300]
 EQUAL = np.full(len(MEMBERS), 1 / len(MEMBERS))
 
 
@@ -34,15 +41,18 @@ class Fold:
     def __init__(self, table: np.ndarray, categories: list, y: np.ndarray) -> None:
         self.table, self.categories, self.y = table, categories, y
         self.members: Members = train_members(table, categories, y == 1, seed=0, threads=1)
-        self.state = weigh_members(self.members, calibrated=False)
+        self.state = to_tree(weigh_members(self.members, calibrated=False))
 
     def native(self, state: dict) -> _core.Committees:
-        return _core.Committees([state], self.table.shape[1], 1, -np.log(np.bincount(self.y)))
+        model = {"committees": [state], "n_columns": self.table.shape[1], "target": 1}
+        return _core.Committees(model | {"log_weights": -np.log(np.bincount(self.y))}, 1)
 
     def changed(
         self, rows: np.ndarray, weights: np.ndarray | None = None, **changes: object
     ) -> np.ndarray:
-        state = self.state if weights is None else weigh_members(self.members, False, weights)
+        state = (
+            self.state if weights is None else to_tree(weigh_members(self.members, False, weights))
+        )
         probabilities = self.native(state | changes).predict_proba(rows, 1)
         return np.log(probabilities[:, 1] / probabilities[:, 0])
 
@@ -85,7 +95,7 @@ class Fold:
         """Train again, with the fuzzy rough member's out-of-bag score as one more column."""
         column = self.member_scores(self.table)[:, -1]
         column[self.members.task.rows] = self.members.out_of_bag[:, -1]
-        categories = self.categories and [*self.categories, None]
+        categories = [*self.categories, None]
         wider = Fold(np.column_stack([self.table, column]), categories, self.y)
         return wider.changed(np.column_stack([rows, self.member_scores(rows)[:, -1]]))
 
@@ -111,7 +121,9 @@ class Variant(ClassifierMixin, BaseEstimator):
         self.name = name
 
     def fit(self, X: object, y: np.ndarray) -> "Variant":
-        table, categories = fit_table(self, X, max_categories=MAX_CATEGORIES)
+        self.columns_, table = encode_training_rows(X, Layout.CODES, MAX_CATEGORIES)
+        known = map(self.columns_.categories_of, range(table.shape[1]))
+        categories = [None if own is None else len(own) for own in known]
         if (key := joblib.hash((table, y))) not in _last_fold:
             _last_fold.clear()
             _last_fold[key] = Fold(table, categories, y)
@@ -121,7 +133,7 @@ class Variant(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: object) -> np.ndarray:
         # `compare` asks for labels and then scores, and some variants train as they answer.
         if self.answered_[0] is not X:
-            rows = np.concatenate([part for _, _, part in chunks(X, self.fold_.categories)])
+            rows = self.columns_.encode(X)
             self.answered_ = X, VARIANTS[self.name](self.fold_, rows)
         return self.answered_[1]
 

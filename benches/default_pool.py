@@ -36,9 +36,7 @@ def main() -> None:
                 # The methods share one trained pool, as they do in `compare`.
                 trained = PoolVote(clone(pool), random_state=0)._train_pool(X[train], y[train])
                 for method in METHODS:
-                    shares = (
-                        method()._fit_trained(X[train], y[train], trained).predict_proba(X[test])
-                    )
+                    shares = method()._fit_trained(trained).predict_proba(X[test])
                     scores[method].append(
                         [
                             balanced_accuracy_score(y[test], shares.argmax(axis=1)),

@@ -12,6 +12,8 @@ from sklearn.datasets import load_digits, load_sample_image, make_blobs
 
 from benches._common import THREADS, print_machine, print_table, seconds
 from rarekin._core import NeighbourIndex
+from rarekin.model._schema import to_tree
+from rarekin.model._space import Metric
 from rarekin.training._space import fit_space
 
 K = 7
@@ -84,7 +86,7 @@ def measure(
     data = make(n_rows, n_features)
     rows, queries = data[:n_rows], data[n_rows:]
     time.sleep(0.2)  # the peers' threads spin for a while after a call
-    space = fit_space(rows, "euclidean", None)
+    space = to_tree(fit_space(rows, Metric.EUCLIDEAN, None))
     fit = seconds(lambda: NeighbourIndex(space, rows, K, THREADS), 0.05)
     index = NeighbourIndex(space, rows, K, THREADS)
     one_thread = rate(lambda queries: index.query(queries, 1), queries)

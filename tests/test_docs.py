@@ -20,6 +20,7 @@ PAGES = [
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     mpl.use("agg")
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
     for block in BLOCK.findall(page.read_text("utf-8")):
@@ -27,4 +28,5 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 
 def test_the_reference_lists_every_public_name():
-    assert set(rarekin.__all__) <= set((ROOT / "docs/api.rst").read_text("utf-8").split())
+    names = {*rarekin.__all__, *(f"explanations.{name}" for name in rarekin.explanations.__all__)}
+    assert names <= set((ROOT / "docs/api.rst").read_text("utf-8").split())

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-# Names load on first use, so that the command line starts without importing scikit-learn.
+# Names load on first use, so that `Predictor` and the command line need not import scikit-learn.
 _EXPORTS: dict[str, list[str]] = {
     ".model._bags": ["Bags"],
     ".comparison": ["compare"],
@@ -11,6 +11,7 @@ _EXPORTS: dict[str, list[str]] = {
     ".estimators._saving": ["load", "save"],
     ".io._read": ["read_bags", "read_table"],
     ".estimators._recommended": ["RarekinClassifier"],
+    ".model._predictor": ["Predictor"],
     ".selection": [
         *("KNORAB", "KNORABI", "KNORAE", "KNORAU", "KNOP"),
         *("DESP", "DESKNN", "DESMI", "DESClustering", "METADES", "METADESOracle"),
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from rarekin.io._read import read_bags as read_bags
     from rarekin.io._read import read_table as read_table
     from rarekin.model._bags import Bags as Bags
+    from rarekin.model._predictor import Predictor as Predictor
     from rarekin.selection import *  # noqa: F403
 
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
@@ -42,8 +44,8 @@ __all__ = sorted(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "pools":
-        return import_module(".pools", __name__)
+    if name in ("comparison", "explanations", "pools", "selection"):
+        return import_module(f".{name}", __name__)
     if name == "__version__":
         return import_module("._core", __name__).__version__
     if name not in _MODULE_OF:

@@ -1,57 +1,11 @@
-"""Dynamic selection: for each row, pick the members of a pool that do well near it."""
+"""The selectors, and the types that they work with."""
 
+from rarekin.estimators import selection as _selectors
+from rarekin.estimators.selection import *  # noqa: F403
 from rarekin.estimators.selection._base import Selector
-from rarekin.estimators.selection._custom import CompetenceSelector, Region
-from rarekin.estimators.selection._ensemble import DESKNN, DESMI, DESP
-from rarekin.estimators.selection._knora import KNOP, KNORAB, KNORABI, KNORAE, KNORAU
-from rarekin.estimators.selection._meta import METADES, METADESOracle
-from rarekin.estimators.selection._potential import (
-    DESKL,
-    RRC,
-    Exponential,
-    Logarithmic,
-    MinimumDifference,
-)
-from rarekin.estimators.selection._single import LCA, MCB, MLA, OLA, APosteriori, APriori, Rank
-from rarekin.estimators.selection._static import (
-    DESClustering,
-    PoolVote,
-    SingleBest,
-    StaticSelection,
-    oracle_score,
-)
+from rarekin.estimators.selection._static import oracle_score
 from rarekin.model.explanations._selection import SelectionExplanation
+from rarekin.training.selection._python_rules import Region
 
-__all__ = [
-    "DESKL",
-    "DESKNN",
-    "DESMI",
-    "DESP",
-    "KNOP",
-    "KNORAB",
-    "KNORABI",
-    "KNORAE",
-    "KNORAU",
-    "LCA",
-    "MCB",
-    "METADES",
-    "MLA",
-    "OLA",
-    "RRC",
-    "APosteriori",
-    "APriori",
-    "CompetenceSelector",
-    "DESClustering",
-    "Exponential",
-    "Logarithmic",
-    "METADESOracle",
-    "MinimumDifference",
-    "PoolVote",
-    "Rank",
-    "Region",
-    "SelectionExplanation",
-    "Selector",
-    "SingleBest",
-    "StaticSelection",
-    "oracle_score",
-]
+__all__ = ["Region", "SelectionExplanation", "Selector", "oracle_score"]
+__all__ += _selectors.__all__

@@ -61,7 +61,7 @@ def test_a_new_category_gets_one_warning(predict, loans, small_batches):
 def test_late_text_in_a_numeric_column_leaves_the_earlier_output(predict, loans, small_batches):
     Path("out.csv").write_text("earlier")
     outcome = predict(loans.assign(age=[*loans["age"][:-1], "old"]), "-o", "out.csv")
-    assert "line 121: column 'age' holds numbers, but here has 'old'" in outcome.err
+    assert "line 121: column 'age' should hold numbers, but holds 'old'" in outcome.err
     assert Path("out.csv").read_text() == "earlier"
     assert sorted(path.name for path in Path().iterdir()) == ["new.csv", "out.csv"]
 
@@ -69,9 +69,7 @@ def test_late_text_in_a_numeric_column_leaves_the_earlier_output(predict, loans,
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_leaves_nothing(predict, loans, monkeypatch, stop):
     earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
-    monkeypatch.setattr(
-        rarekin.RarekinClassifier, "predict_proba", lambda *_: signal.raise_signal(stop)
-    )
+    monkeypatch.setattr(rarekin.Predictor, "predict_proba", lambda *_: signal.raise_signal(stop))
     try:
         assert predict(loans, "-o", "out.csv").status == 130
     finally:

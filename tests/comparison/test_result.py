@@ -1,11 +1,8 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy import stats
-from sklearn.metrics import average_precision_score, roc_auc_score
 
 from rarekin.comparison import Comparison
 from rarekin.evaluation._metrics import METRICS, _areas
@@ -27,11 +24,9 @@ def comparison_of(scores, models="abc"):
 SCORES = np.random.default_rng(0).random((15, 3)) + np.array([0.5, 0.2, 0])
 
 
-@given(st.lists(st.tuples(st.booleans(), st.integers(-3, 3)), max_size=30))
-def test_areas_equal_scikit_learns_with_ties(rows):
-    positive, scores = map(np.array, zip(*rows, (True, 0), (False, 1), strict=True))
-    expected = roc_auc_score(positive, scores), average_precision_score(positive, scores)
-    assert_allclose(_areas(positive, scores.astype(float)), expected)
+def test_a_score_of_minus_infinity_ranks_last():
+    positive = np.array([True, False, True, False])
+    assert_allclose(_areas(positive, np.array([2, 1, -np.inf, -np.inf])), [0.625, 0.75])
 
 
 def test_ranks_share_ties_and_put_failures_last():

@@ -6,6 +6,7 @@ import pickle
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rarekin
 from rarekin import BFMIC, BFRMIC, FRNN, FROVOCO, IFMIC, IFRMIC, IFROWANN, Bags, _core
+from rarekin.model._schema import from_tree, to_tree
+from rarekin.model.fuzzy._state import FuzzyState
 from tests.fuzzy.examples import (
     BAG_ESTIMATORS,
     ESTIMATORS,
@@ -149,7 +152,7 @@ def test_far_queries_go_to_the_nearer_class(model, distance):
     queries = queries[:, None] if takes_bags(model) else queries
     assert_array_equal(model.fit(X, y).predict(queries), [0, 1])
     assert_array_equal(model.fit(X, 1 - y).predict(queries), [1, 0])
-    if not model._state["settings"]["membership"]:
+    if not model._model.classifier.settings.membership:
         assert np.all(model.predict_proba(queries).max(axis=1) > 0.55)
     if hasattr(model, "lower_approximation"):
         assert np.all(np.abs(model.lower_approximation(queries) - 0.5) <= 0.5)
@@ -221,8 +224,14 @@ def test_the_form_of_the_arrays_does_not_matter(model, form):
 def test_other_columns_are_refused(model):
     X, y = make_data(model)
     frames = mapped(lambda rows: pd.DataFrame(rows, columns=list("abc")), X)
+    expected = model.fit(frames, y).predict_proba(frames)
+    reordered = mapped(lambda frame: frame[list("bac")], frames)
+    if takes_bags(model):
+        assert_array_equal(model.predict_proba(reordered), expected)
     with pytest.raises(ValueError, match="feature names"):
-        model.fit(frames, y).predict(mapped(lambda frame: frame[list("bac")], frames))
+        model.predict(mapped(lambda frame: frame.add_prefix("x"), frames))
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict([reordered[0][list("ba")]] if takes_bags(model) else reordered)
     with pytest.raises(ValueError, match="2 features"):
         model.fit(X, y).predict(mapped(lambda rows: rows[:, :2], X))
 
@@ -332,15 +341,15 @@ def damaged(value):
         fills = [-1, 0, 2**62] + [np.nan, np.inf] * (value.dtype.kind == "f")
         yield from (np.full_like(value, fill) for fill in fills)
     else:
-        yield from (None, 0, -1, 2**62, np.nan, "Mean", "precomputed", "instance_to_instance")
+        yield from (None, 0, -1, 2**62, np.nan, "mean", "precomputed", "instance_to_instance")
 
 
 def test_damaged_state_is_refused_or_harmless(model):
     X, y = make_data(model, (9, 4, 3))
     refused = 0
-    for state in damaged(model.fit(X, y)._state):
+    for state in damaged(to_tree(model.fit(X, y)._model.classifier)):
         try:
-            model._adopt(state)
+            model._adopt(replace(model._model, classifier=from_tree(FuzzyState, state)))
             shares = model.predict_proba(X)
             model.explain(X[:1])
         # A Rust panic is a BaseException, and passes.

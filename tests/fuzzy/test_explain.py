@@ -80,8 +80,9 @@ def test_matches_are_the_closest_instances(model):
 def test_printing_names_bags_by_their_ids():
     bags = Bags([[[0], [1]], [[9], [10]]], ids=["ethanol", "musk"])
     found = BFRMIC().fit(bags, ["no", "yes"]).explain([[[5], [10]]] * 7)
-    assert str(found[0]).splitlines()[1:3] == [
+    assert str(found[0]).splitlines()[1:4] == [
         "  For yes, with 100% of the weight:",
-        "    bag musk    weight 1.000  similarity 0.875  class yes, instances 1~1, 0~0",
+        "    bag   class  weight  similarity  instances",
+        "    musk  yes    1.000   0.875       1~1, 0~0",
     ]
     assert str(found).endswith("... and 2 more; index to see them")

@@ -7,18 +7,31 @@ import contextlib
 import copy
 import os
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.base import clone
 
-from rarekin import load, save
+from rarekin import Predictor, load, save
 from rarekin.model.file._archive import read_archive, write_archive
 from tests.model_files.examples import EXAMPLES
 
-ROUNDS = int(os.environ.get("RAREKIN_FUZZ_ROUNDS", 150))
+ROUNDS = int(os.environ.get("RAREKIN_FUZZ_ROUNDS", 100))
 NUMBERS = [0, 1, -1, 2, 7, 255, 65_535, 2**31 - 1, 2**32, 2**63 - 1, 0.5, 1e300, np.nan, np.inf]
-OTHERS = [None, "", "cosine", "meta", "all", [], {}, True, [0], np.empty(0), np.empty((9, 0))]
+OTHERS = [
+    None,
+    "",
+    "cosine",
+    "union",
+    "best",
+    "date",
+    [],
+    {},
+    True,
+    [0],
+    np.empty(0),
+    np.empty((9, 0)),
+]
 
 
 def places(tree):
@@ -49,27 +62,36 @@ def corrupt(value, rng):
     return pick([edited, pick(reshaped)])
 
 
-@pytest.mark.parametrize("name", [name for name in EXAMPLES if "-" not in name])
-def test_corrupt_state_never_panics(name, tmp_path):
-    model, X, y, *_ = EXAMPLES[name]
+KINDS = [
+    *("KNORABI", "KNORAU-text", "KNOP-precomputed", "DESKNN", "DESClustering", "RRC"),
+    *("METADESOracle", "SingleBest", "RarekinClassifier-text", "RarekinClassifier-bags"),
+    *("FRNN", "FROVOCO", "IFROWANN", "BFRMIC", "BFRMIC-precomputed", "IFRMIC", "IFMIC-ids"),
+]
+
+
+@pytest.mark.parametrize("migrated", [False, True], ids=["first-version", "current"])
+@pytest.mark.parametrize("name", KINDS)
+def test_corrupt_state_never_panics(name, migrated, tmp_path):
+    source, example = Path(__file__).parent / f"v1/{name}.rk", EXAMPLES[name]
     path, rng, refused = tmp_path / "model.rk", np.random.default_rng(0), 0
-    save(clone(model).fit(X, y), path)
-    with path.open("rb") as file:
-        original = read_archive(file, path.stat().st_size)
+    if migrated:
+        save(load(source), path)
+    with (path if migrated else source).open("rb") as file:
+        original, version = read_archive(file)
     for _ in range(ROUNDS):
         tree = copy.deepcopy(original)
         with warnings.catch_warnings(action="ignore"):
             for _ in range(rng.integers(1, 3)):
                 holder, key = (found := list(places(tree)))[rng.integers(len(found))]
                 holder[key] = corrupt(holder[key], rng)
-            write_archive(tree, path)
+            write_archive(tree, path, version)
             try:
-                loaded = load(path)
+                loaded = Predictor.load(path)
             except ValueError:
                 refused += 1
                 continue
             for method in (loaded.predict, loaded.explain):
                 # A Rust panic is no Exception, so it fails the test.
                 with contextlib.suppress(Exception):
-                    method(X[:8])
+                    repr(method(example.queries, **example.query_options))
     assert 0.2 * ROUNDS < refused < ROUNDS

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
@@ -12,10 +13,18 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 from rarekin import KNORABI, METADES, load, save
+from rarekin.model._schema import from_tree
 from rarekin.model.file._archive import read_archive, write_archive
+from rarekin.model.file._contents import ModelFile
+from tests.model_files.examples import EXAMPLES
 from tests.selection.examples import METHODS, X, forest, make, y
 
 MIXED_POOL = [LogisticRegression(), DecisionTreeClassifier(max_depth=3)]
+
+
+def tree_of(path):
+    with path.open("rb") as file:
+        return read_archive(file)[0]
 
 
 @pytest.fixture
@@ -45,6 +54,8 @@ def test_every_selector_survives(name, path):
         np.array([True, False]),
         np.int8([5, -1]),
         np.array([1.0, 2]),
+        np.array([b"a", b"\xff"]),
+        np.uint64([2**63 + 1, 2**63 + 2]),
     ],
 )
 def test_labels_columns_and_metadata_survive(labels, path):
@@ -54,7 +65,8 @@ def test_labels_columns_and_metadata_survive(labels, path):
     save(load(path), path)
     loaded = load(path)
     assert_array_equal(loaded.predict(frame), model.predict(frame), strict=True)
-    assert loaded.get_params() == model.get_params()
+    unsaved = {"minority": "<not saved>"} if labels.dtype.kind == "S" else {}
+    assert loaded.get_params() == model.get_params() | unsaved
     assert loaded.metadata_ == {"$array": "0.npy"}
     with pytest.raises(ValueError, match="feature names"):
         loaded.predict(frame[["$array", "size"]])
@@ -105,7 +117,7 @@ def test_an_edit_with_a_zip_tool_is_refused(saved):
             archive.comment,
         )
     tree = json.loads(entries["model.json"])
-    tree["state"]["settings"]["n_neighbors"] = 3
+    tree["model"]["selection"]["selector"]["region"]["n_neighbors"] = 3
     with zipfile.ZipFile(saved, "w") as archive:
         archive.comment = comment
         for name, content in (entries | {"model.json": json.dumps(tree)}).items():
@@ -115,15 +127,51 @@ def test_an_edit_with_a_zip_tool_is_refused(saved):
 
 
 def test_a_newer_file_says_to_upgrade(saved):
-    saved.write_bytes(saved.read_bytes().replace(b"rarekin model 1", b"rarekin model 2"))
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+    saved.write_bytes(saved.read_bytes().replace(b"rarekin model 2", b"rarekin model 3"))
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
         load(saved)
 
 
 @pytest.mark.parametrize("name", ["save", "pools", "Bags", "os.system"])
 def test_a_file_can_name_only_an_estimator(name, saved):
-    with saved.open("rb") as file:
-        tree = read_archive(file, saved.stat().st_size)
-    write_archive(tree | {"estimator": name}, saved)
+    write_archive(tree_of(saved) | {"estimator": name}, saved)
     with pytest.raises(ValueError, match="no estimator"):
         load(saved)
+
+
+def fields_of(tree):
+    for name, value in tree.items():
+        yield tree, name
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, dict):
+                yield from fields_of(item)
+
+
+@pytest.mark.parametrize("name", ["KNORABI", "METADESOracle", "IFRMIC", "RarekinClassifier"])
+def test_a_missing_or_unknown_field_is_an_error(name, path):
+    model, X, y, *_ = EXAMPLES[name]
+    save(clone(model).fit(X, y), path)
+    tree = tree_of(path)
+    for owner, field in list(fields_of(tree)):
+        owner[f"{field}s"] = owner[field]
+        with pytest.raises(ValueError, match="unknown"):
+            from_tree(ModelFile, tree)
+        del owner[f"{field}s"]
+        value = owner.pop(field)
+        # Without offsets, bags are rows, and then there are too few labels for them.
+        with pytest.raises(ValueError, match=r"lacks|wrong type|one label"):
+            from_tree(ModelFile, tree).model.compile(1)
+        owner[field] = value
+
+
+def test_answers_do_not_depend_on_the_saved_parameters(saved):
+    expected = load(saved).predict_proba(X)
+    write_archive(tree_of(saved) | {"parameters": '{"n_neighbors": 1, "renamed": 2}'}, saved)
+    assert_array_equal(load(saved).predict_proba(X), expected)
+    assert not hasattr(load(saved), "renamed")
+
+
+def test_a_failed_save_leaves_nothing_behind(saved):
+    with pytest.raises(TypeError, match="JSON"):
+        save(load(saved), saved.with_name("other.rk"), metadata={"when": object()})
+    assert list(saved.parent.iterdir()) == [saved]

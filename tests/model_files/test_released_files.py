@@ -9,11 +9,12 @@ import json
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
-from rarekin import load, save
+from rarekin import Bags, Predictor, load, save
 from rarekin.cli import main
 from rarekin.model.file._archive import FORMAT_VERSION
 from tests.model_files.examples import COMMANDS, EXAMPLES
@@ -32,31 +33,58 @@ def files_of(examples):
     return pytest.mark.parametrize("path", paths, ids=lambda path: path.parent.name + path.stem)
 
 
-def predict_by_command(model, queries, header, folder):
+def predict_by_command(model, queries, header, folder, options=()):
     queries.to_csv(folder / "new.csv", index=False, header=header)
-    assert main(["predict", str(model), f"{folder}/new.csv", "-o", f"{folder}/out.parquet"]) == 0
+    files = [str(model), f"{folder}/new.csv", "-o", f"{folder}/out.parquet"]
+    assert main(["predict", *files, *options]) == 0
     return pd.read_parquet(folder / "out.parquet").filter(like="probability_").to_numpy()
 
 
-def test_every_file_has_its_answers_and_every_version_its_files():
+def test_every_file_has_its_answers_and_every_older_version_its_files():
     assert set(EXPECTED) == set(HERE.glob("v*/*.rk"))
     assert {path.stem for path in EXPECTED} == {*EXAMPLES, *COMMANDS}
-    assert {path.parent.name for path in EXPECTED} == {f"v{n + 1}" for n in range(FORMAT_VERSION)}
+    assert {path.parent.name for path in EXPECTED} >= {f"v{n}" for n in range(1, FORMAT_VERSION)}
 
 
 @files_of(EXAMPLES)
-def test_saved_models_answer_as_they_did(path):
-    example, model = EXAMPLES[path.stem], load(path)
-    found = model.predict_proba(example.queries, **example.query_options)
+def test_saved_models_answer_as_they_did(path, tmp_path):
+    example, expected = EXAMPLES[path.stem], np.array(EXPECTED[path])
+    save(load(path), tmp_path / "again.rk")
+    for model in load(path), Predictor.load(path), Predictor.load(tmp_path / "again.rk"):
+        found = model.predict_proba(example.queries, **example.query_options)
+        assert_allclose(found, expected, rtol=0, atol=1e-9)
+        assert_array_equal(model.classes_, np.unique(example.y))
+        explanation = model.explain(example.queries, **example.query_options)
+        assert_allclose(explanation.probabilities, expected, rtol=0, atol=1e-9)
+        assert repr(explanation).startswith("Predicted")
+
+
+@files_of([name for name, own in EXAMPLES.items() if not own.query_options])
+def test_saved_models_answer_as_they_did_on_the_command_line(path, tmp_path):
+    queries, options = EXAMPLES[path.stem].queries, []
+    if isinstance(queries, list):
+        bags, options = Bags(queries), ["--bag", "bag"]
+        queries = pd.DataFrame(bags.instances, columns=list("abc"))
+        queries["bag"] = np.repeat(bags.ids, bags.sizes)
+    found = predict_by_command(path, pd.DataFrame(queries).add_prefix(""), True, tmp_path, options)
     assert_allclose(found, EXPECTED[path], rtol=0, atol=1e-9)
-    assert len(model.explain(example.queries, **example.query_options)) == len(found)
 
 
 @files_of(COMMANDS)
 def test_models_of_the_command_line_answer_as_they_did(path, tmp_path):
-    command = COMMANDS[path.stem]
-    found = predict_by_command(path, command.queries, command.header, tmp_path)
-    assert_allclose(found, EXPECTED[path], rtol=0, atol=1e-9)
+    _, _, queries, header = COMMANDS[path.stem]
+    save(load(path), tmp_path / "again.rk", metadata=METADATA)
+    for saved in path, tmp_path / "again.rk":
+        found = predict_by_command(saved, queries, header, tmp_path)
+        assert_allclose(found, EXPECTED[path], rtol=0, atol=1e-9)
+
+    for model in load(path), Predictor.load(path):
+        names = list(model.feature_names_in_)
+        X = queries[names] if header else queries.set_axis(names, axis=1)
+        if "bag" in queries:
+            X = Bags.from_table(queries[[*names, "bag"]], bag="bag")
+        assert_allclose(model.predict_proba(X), EXPECTED[path], rtol=0, atol=1e-9)
+        assert model.metadata_ == {}
 
 
 @files_of(["KNORAE"])

@@ -8,6 +8,7 @@ from sklearn.model_selection import cross_val_score
 
 import rarekin
 from rarekin import Bags, RarekinClassifier
+from rarekin.model.committee._bags import summarise
 from rarekin.training.committee import _bags
 from tests.recommended.examples import bags, blobs, fit
 
@@ -22,18 +23,18 @@ def test_it_finds_the_odd_instance(n_classes, bounded, monkeypatch):
         monkeypatch.setattr(_bags, "_MOST_PER_BAG", 6)
     model, (queries, truth) = fit(*bags(n_classes=n_classes)), bags(n_classes=n_classes, seed=1)
     assert balanced_accuracy_score(truth, model.predict(queries)) > 0.9
-    assert (len(model._state["bags"]["reference"]["instances"]) <= 120) == bounded
+    assert (len(model._model.bag_table.reference.data.bags["instances"]) <= 120) == bounded
 
 
 def test_summaries_skip_missing_values():
     X = Bags([[[1, np.nan], [3, np.nan], [np.nan, np.nan]], [[5, 2]]])
     expected = [[1, np.nan, 3, np.nan, 2, np.nan, 1, np.nan, 3, 7], [5, 2, 5, 2, 5, 2, 0, 0, 1, 8]]
-    assert_allclose(_bags._table(X, np.array([[7.0], [8.0]])), expected)
+    assert_allclose(summarise(X, np.array([[7.0], [8.0]])), expected)
 
 
 def test_no_bags_margin_rests_on_its_own_label():
     X, y = Bags(bags(300)[0]), np.random.default_rng(0).permutation(bags(300)[1])
-    assert 0.35 < roc_auc_score(y, _bags.BagTable.fit(X, y, [1], 0, 1)[1][:, -1]) < 0.62
+    assert 0.35 < roc_auc_score(y, _bags.fit_bag_table(X, y, [1], 0, 1)[1][:, -1]) < 0.62
 
 
 def test_a_bag_gets_one_answer(tmp_path):
@@ -47,7 +48,7 @@ def test_a_bag_gets_one_answer(tmp_path):
         assert_array_equal(twin.predict_proba(Bags(X)), expected)
         assert {"maximum of b", "BFRMIC margin of 1"} & set(twin.explain(X)[0].columns)
         with pytest.raises(ValueError, match="feature names"):
-            twin.predict(Bags(X, feature_names=["b", "a", "c"]))
+            twin.predict(Bags(X, feature_names=["b", "a", "d"]))
 
 
 def test_a_class_of_one_bag():
@@ -64,7 +65,7 @@ def test_bad_bags_are_refused():
         (lambda: fit(X, y[1:]), "inconsistent"),
         (lambda: model.predict([np.ones((2, 4))]), "4 features"),
         (lambda: model.predict([X[0] + np.inf]), "infinity"),
-        (lambda: model.predict(X[0]), "fitted on bags"),
+        (lambda: model.predict(X[0]), "takes bags"),
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             call()

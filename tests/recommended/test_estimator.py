@@ -17,8 +17,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_info
 
 import rarekin
-from rarekin import RarekinClassifier, _table
-from rarekin.estimators import _recommended as _classifier
+from rarekin import RarekinClassifier
 from rarekin.training.committee import _boosting, _committee
 from tests.recommended.examples import blobs, fit, orders
 
@@ -112,18 +111,16 @@ def test_a_lone_row_is_encoded_as_in_a_batch(frame_model, form):
 
 
 def test_categories_past_the_limit_are_unseen(monkeypatch):
-    monkeypatch.setattr(_classifier, "MAX_CATEGORIES", 15)
-    assert len(fit(frame, labels)._state["categories"][3]) == 15
+    monkeypatch.setattr(_committee, "MAX_CATEGORIES", 15)
+    assert len(fit(frame, labels)._model.columns.categories_of(3)) == 15
 
 
 @pytest.mark.parametrize(
     "values",
     [
-        pd.Timestamp("2020-01-01"),
         [[1]] * len(frame),
         np.inf,
-        frame["amount"].astype(str),
-        ["?", *range(len(frame) - 1)],
+        ["about 3", *frame["amount"][1:].astype(str)],
     ],
 )
 def test_an_unusable_column_is_named(values):
@@ -172,7 +169,7 @@ def test_a_row_gets_one_answer(frame_model, tmp_path, monkeypatch):
             for found in threads.map(twin.set_params(n_jobs=3).predict_proba, [frame[::-1]] * 8):
                 assert_array_equal(found[::-1], expected)
         assert repr(twin.explain(frame)) == repr(frame_model.explain(frame))
-    monkeypatch.setattr(_table, "_CHUNK_VALUES", 500)
+    monkeypatch.setattr("rarekin.model.columns._columns._CHUNK_VALUES", 500)
     assert_array_equal(frame_model.predict_proba(frame), expected)
 
 

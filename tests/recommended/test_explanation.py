@@ -5,7 +5,6 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logit
 
-from rarekin import _table
 from tests.recommended.examples import blobs, fit, orders
 
 X, y = orders()
@@ -44,7 +43,7 @@ def test_each_row_is_explained_by_its_predicted_class(monkeypatch):
     X, y = blobs(gap=5)
     y[:2], X[:2, 1] = 2, 9
     model = fit(X, y)
-    monkeypatch.setattr(_table, "_CHUNK_VALUES", 200)
+    monkeypatch.setattr("rarekin.model.columns._columns._CHUNK_VALUES", 200)
     explanation = model.explain(X)
     assert [verdict.judged for verdict in explanation] == model.predict(X).tolist()
     assert [verdict.neighbors[0].position for verdict in explanation[1:]] == list(range(1, 300))

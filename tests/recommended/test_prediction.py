@@ -9,9 +9,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from rarekin import _core, _table
+from rarekin import _core
+from rarekin.model._schema import to_tree
 from tests.recommended.examples import blobs, fit, orders
 from tests.twins import recommended as twin
+
+
+def state_of(model):
+    return to_tree(model._model.committees)
+
+
+def native(committee, n_columns):
+    state = {"committees": [committee], "n_columns": n_columns, "target": 1}
+    return _core.Committees(state | {"log_weights": np.zeros(2)}, 1)
 
 
 @settings(max_examples=10)
@@ -28,7 +38,7 @@ def test_probabilities_equal_the_twins(seed, n_classes, n_columns, kind):
     X[:150, 0] += 2 * y
     X[rng.random(X.shape) < 0.05] = np.nan
     model = fit(X[:150], y, probabilities=kind)
-    expected = [twin.predict_proba(model._state, row) for row in X[140:]]
+    expected = [twin.predict_proba(state_of(model), row) for row in X[140:]]
     assert_allclose(model.predict_proba(X[140:]), expected, atol=1e-3)
 
 
@@ -36,15 +46,15 @@ def test_probabilities_equal_the_twins(seed, n_classes, n_columns, kind):
 def fitted():
     X, y = orders()
     model, queries = fit(X, y), orders(150, seed=1)[0]
-    return model, queries, next(_table.chunks(queries, model._state["categories"]))[2]
+    return model, queries, model._model.columns.encode(queries)
 
 
 def test_every_stage_equals_the_twins(fitted):
     model, _, rows = fitted
-    found = model._native.committees.explain(0, rows, 1)
+    found = model._model.committees.native.explain(0, rows, 1)
     scores, weights, _, distances = (flat.reshape(len(rows), -1) for flat in found)
     expected = list(
-        zip(*(twin.judge(model._state["committees"][0], row) for row in rows), strict=True)
+        zip(*(twin.judge(state_of(model)["committees"][0], row) for row in rows), strict=True)
     )
     assert 0 < np.isnan(scores[:, -1]).sum() < len(rows)
     assert_allclose(scores, expected[1], atol=5e-3)
@@ -61,7 +71,7 @@ def test_every_instruction_set_gives_the_same_bits(fitted, simd_level):
 
 def test_trees_of_32_leaves_reach_every_leaf():
     X, y = blobs(60, 1)
-    state = fit(X, y)._state["committees"][0]
+    state = state_of(fit(X, y))["committees"][0]
     thresholds = np.linspace(-1.5, 1.5, 31)
     for chain, leaf, order in ("right", "left", 1), ("left", "right", -1):
         tree = {
@@ -74,7 +84,7 @@ def test_trees_of_32_leaves_reach_every_leaf():
         tree["threshold"][:62:2] = thresholds[::order]
         state["boosted"][0] = tree
         rows = np.linspace(-5, 5, 400)[:, None]
-        scores = _core.Committees([state], 1, 1, np.zeros(2)).explain(0, rows, 1)[0][1::5]
+        scores = native(state, 1).explain(0, rows, 1)[0][1::5]
         assert_array_equal(
             scores, [twin.boosted(tree, twin.features(state["features"], row)) for row in rows]
         )
@@ -91,7 +101,7 @@ def places(tree):
 
 def test_damaged_state_is_refused_or_gives_probabilities(fitted):
     model, _, rows = fitted
-    state, refused = copy.deepcopy(model._state["committees"][0]), 0
+    state, refused = copy.deepcopy(state_of(model)["committees"][0]), 0
     for owner, key in places(state):
         whole = owner[key]
         damaged = [np.nan, -1, 0, 1e300, 10**9]
@@ -101,7 +111,7 @@ def test_damaged_state_is_refused_or_gives_probabilities(fitted):
         for owner[key] in damaged:
             refused += 1
             with suppress(ValueError, TypeError, OverflowError):
-                found = _core.Committees([state], 5, 1, np.zeros(2)).predict_proba(rows[:9], 1)
+                found = native(state, 5).predict_proba(rows[:9], 1)
                 refused -= 1
                 assert_allclose(found.sum(axis=1), 1, err_msg=str(key))
         owner[key] = whole

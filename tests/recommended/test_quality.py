@@ -39,14 +39,14 @@ def test_a_column_of_many_categories_carries_signal():
 def test_out_of_bag_scores_find_nothing_in_noise():
     X, y = blobs(1500, 3, gap=0)
     X[:, 2] = np.random.default_rng(0).integers(300, size=len(X))
-    members = train_members(X, [None, None, list(range(300))], y == 1, 0, 1)
+    members = train_members(X, [None, None, 300], y == 1, 0, 1)
     for scores in members.out_of_bag.T:
         assert 0.35 < roc_auc_score(members.task.inside, scores) < 0.6
 
 
 def test_out_of_bag_scores_find_nothing_among_equal_rows():
     X, y = blobs(600, 2, gap=0)
-    members = train_members((X > 0).astype(float), [], y == 1, 0, 1)
+    members = train_members((X > 0).astype(float), [None, None], y == 1, 0, 1)
     for scores in members.out_of_bag.T:
         assert roc_auc_score(members.task.inside, scores) < 0.62
 

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rarekin._core import NeighbourIndex
-from rarekin.training._space import METRICS, SCALES, fit_space
+from rarekin.model._schema import to_tree
+from rarekin.model._space import Metric
+from rarekin.training._space import Scale, fit_space
 from tests.twins import search as twin
 
 SHAPES = {
@@ -24,7 +26,7 @@ problems = {
 
 
 def search(rows, queries, k, metric, scale, threads=2):
-    index = NeighbourIndex(fit_space(rows, metric, scale), rows, k, threads)
+    index = NeighbourIndex(to_tree(fit_space(rows, metric, scale)), rows, k, threads)
     return index.query(queries, threads)
 
 
@@ -49,8 +51,8 @@ def test_ties_and_duplicates_go_to_the_earlier_row(
 
 @given(
     **problems,
-    metric=st.sampled_from(METRICS),
-    scale=st.sampled_from(SCALES),
+    metric=st.sampled_from(Metric),
+    scale=st.sampled_from([*Scale, None]),
     shape=st.sampled_from(list(SHAPES)),
 )
 def test_search_equals_brute_force(simd_level, seed, n_rows, n_features, k, metric, scale, shape):
@@ -87,5 +89,6 @@ def test_zero_vectors_under_the_cosine():
 def test_values_that_would_overflow_are_refused(value):
     with pytest.raises(ValueError, match="infinity"):
         search(np.eye(2), np.array([[value, 0]]), 1, "euclidean", None)
+    space = to_tree(fit_space(np.eye(2), Metric.EUCLIDEAN, None))
     with pytest.raises(ValueError, match="infinity"):
-        search(np.array([[value, 0]]), np.eye(2), 1, "euclidean", None)
+        NeighbourIndex(space, np.array([[value, 0]]), 1, 1)

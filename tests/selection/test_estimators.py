@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
 import rarekin
-from rarekin import KNORABI, KNORAU, _table
+from rarekin import KNORABI, KNORAU
 from rarekin.pools import BalancedPool, bagged_perceptrons
 from tests.selection.examples import METHODS, X, forest, local_accuracy, make, y
 
@@ -50,7 +50,7 @@ def test_a_row_gets_one_answer(name, monkeypatch):
     with ThreadPoolExecutor(4) as threads:
         for found in threads.map(model.set_params(n_jobs=3).predict_proba, [queries[::-1]] * 4):
             assert_array_equal(found[::-1], expected)
-    monkeypatch.setattr(_table, "_CHUNK_VALUES", 1000)
+    monkeypatch.setattr("rarekin.model.columns._columns._CHUNK_VALUES", 1000)
     assert_array_equal(model.predict_proba(queries), expected)
     assert_array_equal(model.explain(queries).probabilities, expected)
 
@@ -217,8 +217,8 @@ def test_the_default_pool_takes_text_columns():
     model = KNORABI(random_state=0).fit(frame, y)
     assert model.score(frame, y) == 1
     assert_allclose(model.predict_proba(frame.assign(kind="unseen")).sum(axis=1), 1)
-    with pytest.raises(TypeError, match="'when'"):
-        model.fit(frame.assign(when=pd.Timestamp(0)), y)
+    with pytest.raises(TypeError, match="'parts'"):
+        model.fit(frame.assign(parts=[[1]] * len(y)), y)
 
 
 def misaligned(values):
@@ -281,7 +281,7 @@ def test_a_rule_in_python_equals_the_native_one():
     native = rarekin.OLA(tie_rule="all", **shared).fit(X[200:], y[200:])
     assert_array_equal(custom.predict_proba(X + 1), native.predict_proba(X + 1))
     with pytest.raises(ValueError, match="finite"):
-        custom.set_params(competence=lambda region: region.votes * np.nan).predict(X)
+        custom.set_params(competence=lambda region: region.votes * np.nan).fit(X, y).predict(X)
 
 
 def test_a_supplied_meta_classifier_is_cloned_and_used():

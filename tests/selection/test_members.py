@@ -45,7 +45,7 @@ def data(n_classes=2):
 
 def outputs(pool, X, y, *, native, soft=True):
     model = PoolVote(pool, prefit=True, voting="soft" if soft else "hard").fit(X, y)
-    assert (model._foreign is None) == native
+    assert (not model._model.python_stages) == native
     return model.explain(X)
 
 

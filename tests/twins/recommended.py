@@ -84,6 +84,6 @@ def judge(state, row):
 def predict_proba(state, row):
     chances = [expit(judge(committee, row)[0]) for committee in state["committees"]]
     if len(chances) == 1:
-        chances.insert(1 - state["judged"][0], 1 - chances[0])
+        chances.insert(1 - state["target"], 1 - chances[0])
     weighted = chances * np.exp(state["log_weights"])
     return weighted / weighted.sum()

@@ -3,18 +3,14 @@
 import argparse
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
 
 import rarekin
 from rarekin.cli import show
 from rarekin.cli._arguments import DEFAULT_MODEL
-from rarekin.cli._models import make_model, takes_categories
+from rarekin.cli._models import make_model
 from rarekin.cli._output import check_destination, check_format, write_tables
 from rarekin.cli._training_data import read_training_data
-from rarekin.io._dataset import categories_of, one_hot
 
 _ROW_MODELS = [DEFAULT_MODEL, "KNORABI", "IFROWANN"]
 _BAG_MODELS = [DEFAULT_MODEL, "BFRMIC", "IFRMIC"]
@@ -30,15 +26,11 @@ def run(arguments: argparse.Namespace) -> None:
     if len(kinds) > 1:
         raise ValueError("some files hold bags and others rows. Pass --bag, or compare them apart.")
     bags = kinds.pop()
-    has_categories = not bags and any(categories_of(data.X) for data in files.values())
 
     models: dict[str, Any] = {}
     for name in arguments.model or (_BAG_MODELS if bags else _ROW_MODELS):
         model = make_model(name, arguments.seed, bags=bags)
-        needs_numbers = has_categories and not takes_categories(model)
-        models[type(model).__name__] = (
-            make_pipeline(FunctionTransformer(_one_hot), model) if needs_numbers else model
-        )
+        models[type(model).__name__] = model
     for name, data in files.items():
         for column, reason in data.left_out.items():
             show(f"{name}: left out {column} ({reason})")
@@ -53,7 +45,3 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.output:
         scores = pa.Table.from_pandas(result.to_frame(), preserve_index=False)
         write_tables(iter([scores]), arguments.output)
-
-
-def _one_hot(features: pd.DataFrame) -> pd.DataFrame:
-    return one_hot(features, categories_of(features))

@@ -4,13 +4,13 @@ import argparse
 
 import pyarrow as pa
 
-import rarekin
 from rarekin.cli import show
 from rarekin.cli._queries import QueryFile
+from rarekin.model._predictor import Predictor
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model = rarekin.load(arguments.model)
+    model = Predictor.load(arguments.model)
     file = QueryFile(model, arguments)
     unit = "row" if file.bag is None else "bag"
     names = set(arguments.name or ())

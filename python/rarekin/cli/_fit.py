@@ -7,11 +7,11 @@ import pandas as pd
 
 import rarekin
 from rarekin.cli import show
-from rarekin.cli._models import make_model, takes_categories
+from rarekin.cli._models import make_model
 from rarekin.cli._output import check_destination
-from rarekin.cli._schema import Schema
 from rarekin.cli._training_data import TrainingData, read_training_data
-from rarekin.io._dataset import categories_of, one_hot
+from rarekin.io._dataset import categories_of
+from rarekin.model.file._contents import TrainingFile
 
 _MANY_ROWS = 100_000
 _NAMES_SHOWN = 20
@@ -24,24 +24,15 @@ def run(arguments: argparse.Namespace) -> None:
     data = read_training_data(arguments.data, arguments)
     rows, bags = data.rows, data.rows.bag is not None
     model = make_model(arguments.model, arguments.seed, bags=bags)
-    schema = Schema(
-        features=list(rows.features.columns),
-        categories=categories_of(rows.features),
-        one_hot=bags or not takes_categories(model),
-        bag=rows.bag,
-        ids=data.ids,
-        n_columns=len(rows.source.names),
-    )
-    X = one_hot(data.X, schema.categories) if schema.one_hot and not bags else data.X
-
     show(_summary(data))
-    model.fit(X, data.y)
+    model.fit(data.X, data.y)
     folds = arguments.folds
     if folds is None:
         folds = 5 if len(rows.features) <= _MANY_ROWS else 2
     if folds:
-        show(_quality(model, X, data.y, folds, arguments.seed))
-    rarekin.save(model, arguments.output, metadata=schema.to_metadata())
+        show(_quality(model, data.X, data.y, folds, arguments.seed))
+    model._training_file = TrainingFile(rows.bag, data.ids, len(rows.source.names))
+    rarekin.save(model, arguments.output)
     show(f"Saved {type(model).__name__} to {arguments.output}")
 
 

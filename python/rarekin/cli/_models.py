@@ -10,7 +10,6 @@ import rarekin
 from rarekin.cli._arguments import DEFAULT_MODEL
 
 BAG_MODELS = ("BFRMIC", "IFRMIC", "BFMIC", "IFMIC")
-_NUMBERS_ONLY = ("FRNN", "FROVOCO", "IFROWANN", *BAG_MODELS)
 
 
 def make_model(name: str, seed: int, *, bags: bool) -> Any:
@@ -30,8 +29,3 @@ def make_model(name: str, seed: int, *, bags: bool) -> Any:
         raise ValueError(f"{name} classifies rows. For bags, choose among {choices}.")
     model = kind()
     return model.set_params(random_state=seed) if "random_state" in model.get_params() else model
-
-
-def takes_categories(model: Any) -> bool:
-    """Whether a table's categories can stay as they are, rather than become 0/1 columns."""
-    return type(model).__name__ not in _NUMBERS_ONLY

@@ -11,13 +11,13 @@ import pandas as pd
 import pyarrow as pa
 
 from rarekin.cli._arguments import file_options
-from rarekin.cli._models import BAG_MODELS
-from rarekin.cli._schema import Schema, check_finite
-from rarekin.io._columns import as_bag_ids, as_text
-from rarekin.io._dataset import find_bag_column, one_hot
+from rarekin.io._columns import as_bag_ids, as_numbers, as_text
+from rarekin.io._dataset import find_bag_column
 from rarekin.io._formats import open_source
 from rarekin.io._source import Batch, listing
 from rarekin.model._bags import Bags
+from rarekin.model._predictor import Predictor
+from rarekin.model.columns import CellError, Kind
 
 _BATCH_VALUES = 2**21
 _MAX_BATCH_ROWS = 2**17
@@ -34,23 +34,20 @@ class Queries:
 class QueryFile:
     """A data file, matched with a model's columns."""
 
-    def __init__(self, model: Any, arguments: argparse.Namespace) -> None:
-        self._model = model
-        self._schema = schema = Schema.of_model(model)
-        expected = [*schema.features, *arguments.id, *filter(None, [arguments.bag])]
+    def __init__(self, predictor: Predictor, arguments: argparse.Namespace) -> None:
+        self._model, self._trained_on = predictor._model, predictor._contents.training_file
+        columns = self._model.columns
+        self._names = list(map(str, columns.names or ()))
+        expected = [*self._names, *arguments.id, *filter(None, [arguments.bag])]
         self.source = source = open_source(arguments.data, expected, file_options(arguments))
         self.bag = self._find_bag(arguments.bag)
         self._ids = [source.require(name) for name in arguments.id]
-        if not arguments.id:
-            self._ids = list(filter(None, map(source.find, schema.ids)))
-        self._has_names = bool(schema.features)
-        if not self._has_names:
-            schema.features = self._features_by_position()
+        if self._trained_on and not arguments.id:
+            self._ids = list(filter(None, map(source.find, self._trained_on.ids)))
+        self._names = self._names or self._features_by_position()
         self._columns = self._match_columns()
-        self._warned: set[str] = set()
-        width = len(self._columns) + len(model.classes_)
-        if schema.one_hot:
-            width += sum(map(len, schema.categories.values()))
+        self._warned: set[str | int] = set()
+        width = columns.n_features + len(predictor.classes_)
         self._batch_rows = min(_MAX_BATCH_ROWS, max(1, _BATCH_VALUES // width))
 
     def __iter__(self) -> Iterator[Queries]:
@@ -63,39 +60,38 @@ class QueryFile:
             raise self.source.error("there are no rows of data.")
 
     def _find_bag(self, given: str | None) -> str | None:
-        schema, source = self._schema, self.source
-        if given is None and source.bag is None and schema.bag is not None:
-            given = schema.bag
-        wanted = given is not None or source.bag is not None
-        if wanted and schema.n_columns is not None and schema.bag is None:
-            raise ValueError("the model was trained on rows, so it cannot classify bags.")
-        if wanted or type(self._model).__name__ in BAG_MODELS:
-            return find_bag_column(source, given or None)
-        return None
+        source = self.source
+        if not self._model.takes_bags:
+            if given is not None or source.bag is not None:
+                raise ValueError("the model was trained on rows, so it cannot classify bags.")
+            return None
+        if given is None and source.bag is None and self._trained_on:
+            given = self._trained_on.bag
+        return find_bag_column(source, given or None)
 
     def _features_by_position(self) -> list[str]:
         source = self.source
         target = source.bag_columns()[1] if self.bag else source.target
         names = [name for name in source.names if name not in (target, self.bag, *self._ids)]
-        if len(names) != self._model.n_features_in_:
+        if len(names) != self._model.columns.n_columns:
             raise source.error(
-                f"the model was trained on {self._model.n_features_in_} columns without names, "
+                f"the model was trained on {self._model.columns.n_columns} columns without names, "
                 f"but the file has {len(names)}. Name each extra column with --id."
             )
         return names
 
     def _match_columns(self) -> list[str]:
-        schema, source = self._schema, self.source
-        found = {name: source.find(name) for name in schema.features}
+        source, n_columns = self.source, self._trained_on and self._trained_on.n_columns
+        found = {name: source.find(name) for name in self._names}
         if missing := [name for name, column in found.items() if column is None]:
             raise source.error(
                 f"the model needs {listing(missing)}, which the file lacks. "
                 + source.describe_columns()
             )
-        if not source.has_header and len(source.names) > (schema.n_columns or len(source.names)):
+        if not source.has_header and len(source.names) > (n_columns or len(source.names)):
             raise source.error(
                 f"it has no header row, and {len(source.names)} columns where the training file "
-                f"had {schema.n_columns}, so they cannot be matched."
+                f"had {n_columns}, so they cannot be matched."
             )
         return list(filter(None, found.values()))
 
@@ -103,19 +99,25 @@ class QueryFile:
         names = list(dict.fromkeys([*self._columns, *self._ids, *more]))
         return filter(None, self.source.batches(names, self._batch_rows))
 
-    def _features(self, batch: Batch) -> pd.DataFrame:
-        schema = self._schema
-        features = schema.read(batch, self._columns)
-        check_finite(features, self.source, batch.places)
-        for name, known in schema.known.items():
-            if name not in self._warned and (unknown := known.unknown(features[name].array)).any():
-                row = int(unknown.argmax())
-                self._warned.add(name)
-                news = f"column {name!r} has categories that training did not, such as "
-                warnings.warn(
-                    str(batch.error(row, f"{news}{features[name][row]!r}.")), stacklevel=1
-                )
-        return one_hot(features, schema.categories) if schema.one_hot else features
+    def _features(self, batch: Batch) -> pa.Table:
+        columns, arrays = self._model.columns, []
+        for position, name in enumerate(self._columns):
+            column = columns.column(position)
+            is_number = column.kind == Kind.NUMBER and not column.is_duration
+            is_number &= self.source.decimal == "," or self.source.separator == ";"
+            arrays.append(as_numbers(batch, name) if is_number else batch.columns[name])
+        features = pa.table(arrays, names=self._names)
+        try:
+            unseen = columns.first_unseen(features)
+        except CellError as error:
+            raise batch.error(error.row, f"column {error.column!r} {error.problem}") from None
+        for key, row in unseen.items():
+            if key not in self._warned:
+                self._warned.add(key)
+                news = f"column {key!r} has categories that training did not, such as "
+                value = features[key][row].as_py()
+                warnings.warn(str(batch.error(row, f"{news}{value!r}.")), stacklevel=1)
+        return features
 
     def _id_columns(self, batch: Batch) -> dict[str, pa.Array]:
         columns = {name: batch.columns[name] for name in self._ids}
@@ -126,10 +128,7 @@ class QueryFile:
 
     def _rows(self) -> Iterator[Queries]:
         for batch in self._batches():
-            features = self._features(batch)
-            yield Queries(
-                features if self._has_names else features.to_numpy(), self._id_columns(batch)
-            )
+            yield Queries(self._features(batch), self._id_columns(batch))
 
     def _bags(self, bag: str) -> Iterator[Queries]:
         """A bag's rows may be scattered, so a first pass finds where each bag ends."""
@@ -145,7 +144,7 @@ class QueryFile:
         complete_at = np.maximum.accumulate(np.fromiter(last_rows.values(), np.int64))
         del last_rows
 
-        held: list[tuple[np.ndarray, pd.DataFrame, pa.Table]] = []
+        held: list[tuple[np.ndarray, pa.Table, pa.Table]] = []
         n_rows = n_done = 0
         for batch in self._batches(bag):
             numbers = names.get_indexer(pd.Index(as_bag_ids(batch, bag), dtype=object))
@@ -156,13 +155,13 @@ class QueryFile:
             if n_ready == n_done:
                 continue
             numbers = np.concatenate([part[0] for part in held])
-            features = pd.concat([part[1] for part in held])
+            features = pa.concat_tables([part[1] for part in held])
             ids = pa.concat_tables([part[2] for part in held])
             waiting = numbers >= n_ready
-            held = [(numbers[waiting], features[waiting], ids.filter(waiting))]
+            held = [(numbers[waiting], features.filter(waiting), ids.filter(waiting))]
             order = np.argsort(numbers, kind="stable")[: len(numbers) - waiting.sum()]
             offsets = np.searchsorted(numbers[order], np.arange(n_done, n_ready + 1))
-            instances = features.iloc[order] if self._has_names else features.to_numpy()[order]
+            instances = self._model.columns.encode(features.take(order))
             firsts = ids.take(order[offsets[:-1]])
             yield Queries(
                 Bags.from_offsets(instances, offsets, ids=names[n_done:n_ready]),

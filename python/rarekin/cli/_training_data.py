@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from rarekin.cli._arguments import BY_CONVENTION, file_options
-from rarekin.cli._schema import check_finite
 from rarekin.io._columns import is_identifier
 from rarekin.io._dataset import Dataset, read_dataset
 from rarekin.io._formats import open_source
+from rarekin.io._source import Source
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|index)|row|bag|unnamed: 0)|.*[a-z](Id|ID)")
 # So many rows repeating a group's label, in each of two classes, is no accident.
@@ -67,7 +67,7 @@ def read_training_data(path: Path, arguments: argparse.Namespace) -> TrainingDat
     rows.features = rows.features.drop(columns=list(left_out), errors="ignore")
     if rows.features.columns.empty:
         raise source.error("every column is an id or is empty. Use --keep to learn from one.")
-    check_finite(rows.features, source, rows.places)
+    _check_finite(rows.features, source, rows.places)
     X, y = rows.to_bags() if bags else (rows.features, rows.labels)
     assert y is not None
     return TrainingData(rows, X, y, ids, left_out)
@@ -119,3 +119,13 @@ def _groups_labels(rows: Dataset, name: str, column: pd.Series) -> bool:
         return False
     repeats = np.bincount(labels) - np.bincount(label_of_group)
     return bool((repeats >= _MIN_REPEATS).sum() >= 2)
+
+
+def _check_finite(features: pd.DataFrame, source: Source, places: np.ndarray) -> None:
+    """Name the line of an infinite number, which a model would refuse without saying where."""
+    numbers = features.select_dtypes("number")
+    infinite = np.isinf(numbers.to_numpy())
+    if infinite.any():
+        row, column = np.argwhere(infinite)[0]
+        message = f"column {numbers.columns[column]!r} is infinite. Correct or empty the cell."
+        raise source.error(message, places[row])

@@ -1,58 +1,80 @@
-"""What every estimator shares: fitted state as plain arrays, and a native object built from it."""
+"""What every estimator shares: it holds a fitted model, and speaks scikit-learn for it."""
 
-from abc import ABCMeta, abstractmethod
-from typing import Any, TypeAlias
+from typing import Any
 
+import numpy as np
+from narwhals.stable.v2.dependencies import is_into_dataframe
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-State: TypeAlias = dict[str, Any]
-"""Nested dictionaries and lists of numeric arrays and JSON scalars: nothing that needs pickle."""
+from rarekin.model._model import Model
+from rarekin.model._threads import count_threads
 
 
-class NativeClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
-    """A classifier that predicts from `classes_` and `_state` alone.
+class ModelEstimator(ClassifierMixin, BaseEstimator):
+    """A classifier whose `fit` has a `Model` trained, and which leaves every answer to that."""
 
-    Pickles and model files hold the state. The native object is rebuilt from it, and checks
-    every length and index as it is built.
-    """
-
+    n_jobs: int | None
     classes_: NDArray[Any]
     n_features_in_: int
-    _state: State
-    _native: Any
+    _model: Any
 
-    @abstractmethod
-    def _build_native(self, state: State) -> Any:
-        """Build whatever prediction needs from the fitted state."""
-
-    def _adopt(self, state: State) -> None:
-        """Become the fitted model that `state` describes."""
-        self._native = self._build_native(state)
-        self._state = state
-
-    def _python_part(self) -> str | None:
-        """Name any part that prediction needs besides the state. Such a model cannot be saved."""
-        return None
+    def _adopt(self, model: Model) -> None:
+        """Become a fitted estimator."""
+        model.compile(self._threads())
+        names = model.columns.names
+        self.classes_, self.n_features_in_ = model.classes.labels, model.columns.n_columns
+        if names is not None and isinstance(names[0], str):
+            self.feature_names_in_ = np.array(names, dtype=object)
+        self._model = model
 
     def _forget(self) -> None:
         """Drop the previous fit, so that a failed `fit` leaves no mix of old and new."""
-        self.__dict__.pop("_native", None)
-        self.__dict__.pop("_state", None)
+        for name in ("_model", "_training_file", "feature_names_in_"):
+            self.__dict__.pop(name, None)
 
-    def _check_fitted(self) -> None:
+    def _threads(self) -> int:
+        return count_threads(self.n_jobs)
+
+    def _fitted(self) -> Any:
         # scikit-learn's check builds the tags, which takes longer than predicting a row.
-        if "_native" not in self.__dict__:
+        if "_model" not in self.__dict__:
             check_is_fitted(self)
+        return self._model
+
+    def _model_for(self, X: Any) -> Any:
+        """The fitted model, once `X` has passed scikit-learn's check of its column names.
+
+        The model would match them in any order, but members that run in Python get `X` as it is.
+        """
+        model = self._fitted()
+        names = model.columns.names
+        if isinstance(X, np.ndarray):
+            if names is not None and X.ndim == 2:
+                validate_data(self, X, skip_check_array=True, reset=False)
+        elif not model.takes_bags and is_into_dataframe(X):
+            given = X.column_names if hasattr(X, "column_names") else np.asarray(X.columns).tolist()
+            if given != names and given != model.columns.feature_names:
+                self._check_other_names(given, names)
+        return model
+
+    def _check_other_names(self, given: list[Any], names: list[Any] | None) -> None:
+        import pandas as pd
+
+        # Older scikit-learn misses the names of newer polars frames, and would accept any order.
+        stand_in = pd.DataFrame(np.empty((0, len(given))), columns=given)
+        validate_data(self, stand_in, skip_check_array=True, reset=False)
+        # scikit-learn takes columns that are named by numbers by their position.
+        if names is not None and set(given) == set(names):
+            raise ValueError(
+                f"The feature names should be in the same order as in fit: {names[:20]}."
+            )
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_native" in self.__dict__
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_native"}
+        return "_model" in self.__dict__
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         super().__setstate__(attributes)
-        if "_state" in attributes:
-            self._adopt(self._state)
+        if "_model" in attributes:
+            self._model.compile(self._threads())

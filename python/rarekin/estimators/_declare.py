@@ -6,7 +6,7 @@ repeat those that its family shares. Dataclass inheritance writes those construc
 
 import inspect
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, TypeVar, dataclass_transform
@@ -28,7 +28,8 @@ def flag(doc: str, default: bool = False) -> Any:
     return parameter(default, "bool", doc, lambda *given: check_scalar(*given, (bool, np.bool_)))
 
 
-def choice(default: str | None, options: tuple[str | None, ...], doc: str) -> Any:
+def choice(default: str | None, choices: Iterable[str | None], doc: str) -> Any:
+    options = [option and str(option) for option in choices]
     kind = "{" + ", ".join(map(repr, options)) + "}"
     return parameter(default, kind, doc, lambda value, name: check_choice(value, name, options))
 

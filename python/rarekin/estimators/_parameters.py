@@ -1,4 +1,4 @@
-"""Checks of estimator parameters, beyond scikit-learn's `check_scalar`."""
+"""Checks of parameters, beyond scikit-learn's `check_scalar`."""
 
 from collections.abc import Collection
 

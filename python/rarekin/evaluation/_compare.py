@@ -14,8 +14,14 @@ from sklearn.utils import check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
-from rarekin.evaluation._datasets import Dataset, Split, check_datasets, inner_splits, outer_splits
-from rarekin.evaluation._fitting import Crash, Prediction, Task, run
+from rarekin.evaluation._datasets import (
+    LabelledData,
+    Split,
+    check_datasets,
+    inner_splits,
+    outer_splits,
+)
+from rarekin.evaluation._fitting import Crash, FoldJob, Prediction, run
 from rarekin.evaluation._metrics import measure
 from rarekin.evaluation._models import check_models, group_models
 from rarekin.evaluation._result import Comparison, Failure, Record
@@ -90,14 +96,14 @@ def compare(
     pooled = [name for name in data if pool_predictions or data[name].counts.min() < n_splits]
     n_inner = [n_splits - 1 if nested and group.trainer is not None else 1 for group in groups]
 
-    def plan() -> Iterator[tuple[str, int, Task]]:
+    def plan() -> Iterator[tuple[str, int, FoldJob]]:
         for name, dataset in data.items():
             splits = outer_splits(dataset.codes, n_splits, n_repeats, random_state)
             for number, outer in enumerate(splits):
                 for group, parts in zip(groups, n_inner, strict=True):
                     inner = inner_splits(dataset.codes, outer, parts, random_state)
                     for split in inner if parts > 1 else [outer]:
-                        yield name, number // n_splits, Task(dataset, split, group, preprocessor)
+                        yield name, number // n_splits, FoldJob(dataset, split, group, preprocessor)
 
     records: list[Record] = []
     failures: dict[tuple[str, str], Failure] = {}
@@ -110,19 +116,19 @@ def compare(
     ) as bar:
         in_workers = effective_n_jobs(n_jobs) > 1
         outcomes = Parallel(n_jobs=n_jobs, return_as="generator")(
-            delayed(run)(task, in_workers) for *_, task in plan()
+            delayed(run)(job, in_workers) for *_, job in plan()
         )
         # Score a repeat as soon as it is complete, so that few predictions are held at once.
         finished = zip(plan(), outcomes, strict=True)
         for (name, repeat), batch in groupby(finished, key=lambda pair: pair[0][:2]):
             units: dict[tuple[str, int | None, int | None], list[Any]] = defaultdict(list)
-            for (*_, task), by_model in batch:
-                fold = None if name in pooled else task.split.fold
+            for (*_, job), by_model in batch:
+                fold = None if name in pooled else job.split.fold
                 for model, outcome in by_model.items():
                     if isinstance(outcome, Crash):
                         failures.setdefault((name, model), Failure(name, model, *outcome))
                     else:
-                        units[model, fold, task.split.inner_fold].append((task.split, outcome))
+                        units[model, fold, job.split.inner_fold].append((job.split, outcome))
                 bar.update()
             for (model, fold, inner_fold), parts in units.items():
                 if (name, model) not in failures:
@@ -138,7 +144,7 @@ def compare(
     return Comparison(list(names), classes, records, list(failures.values()), pooled)
 
 
-def _score(dataset: Dataset, parts: Iterable[tuple[Split, Prediction]]) -> dict[str, float]:
+def _score(dataset: LabelledData, parts: Iterable[tuple[Split, Prediction]]) -> dict[str, float]:
     """Score the predictions of one split, or of several as one."""
     splits, predictions = zip(*parts, strict=True)
     codes, scores, fit_times, predict_times = zip(*predictions, strict=True)

@@ -16,7 +16,7 @@ Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
-class Dataset:
+class LabelledData:
     """Rows or bags as the user gave them, with their labels."""
 
     X: Any
@@ -35,7 +35,7 @@ class Split(NamedTuple):
     selection: Indices | None = None  # positions in `train` that the pool must not train on
 
 
-def check_datasets(datasets: Any, n_splits: int) -> dict[str, Dataset]:
+def check_datasets(datasets: Any, n_splits: int) -> dict[str, LabelledData]:
     """Name and check every data set, so that a mistake shows before any training."""
     if isinstance(datasets, tuple) and len(datasets) == 2 and not _is_pair(datasets[1]):
         datasets = {"data": datasets}
@@ -61,13 +61,13 @@ def _is_pair(value: Any) -> bool:
     return isinstance(value, tuple) and len(value) == 2
 
 
-def _check_dataset(X: Any, y: Any, n_splits: int) -> Dataset:
+def _check_dataset(X: Any, y: Any, n_splits: int) -> LabelledData:
     classes, codes = encode_labels(y)
     check_consistent_length(X, codes)
     counts = np.bincount(codes)
     if counts.max() < n_splits:
         raise ValueError(f"every class has fewer rows than n_splits={n_splits}. Lower n_splits.")
-    return Dataset(indexable(X)[0], classes, codes, counts)
+    return LabelledData(indexable(X)[0], classes, codes, counts)
 
 
 def outer_splits(codes: Indices, n_splits: int, n_repeats: int, seed: int) -> Iterator[Split]:

@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
-from rarekin.evaluation._datasets import Dataset, Indices, Split
+from rarekin.evaluation._datasets import Indices, LabelledData, Split
 from rarekin.evaluation._models import Group
 
 
 # joblib's Dask backend moves any large argument that it can refer to weakly onto one worker, and
 # the run is lost if that worker dies. With slots there is no weak reference, so the data travels
-# inside the task, which the scheduler can repeat.
+# inside the job, which the scheduler can repeat.
 @dataclass(slots=True)
-class Task:
-    dataset: Dataset
+class FoldJob:
+    dataset: LabelledData
     split: Split
     group: Group
     preprocessor: Any
@@ -48,15 +48,15 @@ class Crash(NamedTuple):
         return cls(f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))
 
 
-def run(task: Task, in_worker: bool) -> dict[str, Prediction | Crash]:
+def run(job: FoldJob, in_worker: bool) -> dict[str, Prediction | Crash]:
     """Fit each model of the group on the training rows, and predict the test rows."""
     # The other workers are busy too, and on a cluster a model's own joblib calls would go to them.
     with parallel_config("threading", n_jobs=1) if in_worker else nullcontext():
-        return _run(task.dataset, task.split, task.group, task.preprocessor)
+        return _run(job.dataset, job.split, job.group, job.preprocessor)
 
 
 def _run(
-    dataset: Dataset, split: Split, group: Group, preprocessor: Any
+    dataset: LabelledData, split: Split, group: Group, preprocessor: Any
 ) -> dict[str, Prediction | Crash]:
     X, classes = dataset.X, dataset.classes
     X_train, y_train = _safe_indexing(X, split.train), classes[dataset.codes[split.train]]
@@ -82,7 +82,7 @@ def _run(
                 # `template` is unfitted, and cloning its unused pool costs more than the fit.
                 model = deepcopy(template, {id(template.pool): template.pool})
                 start = perf_counter()
-                model._fit_trained(X_train, y_train, pool)
+                model._fit_trained(pool)
             else:
                 model = clone(template)
                 start = perf_counter()

@@ -1,11 +1,12 @@
-"""Quality measures. scikit-learn's give the same values, but take longer than a selector's fit."""
+"""Quality measures."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics import average_precision_score, roc_auc_score
 
-from rarekin.evaluation._datasets import Dataset, Indices
+from rarekin.evaluation._datasets import Indices, LabelledData
 
 QUALITY = {
     "balanced_accuracy": "balanced accuracy",
@@ -23,7 +24,7 @@ def recall_column(label: Any) -> str:
 
 
 def measure(
-    dataset: Dataset, rows: Indices, predicted: Indices, scores: NDArray[np.float64]
+    dataset: LabelledData, rows: Indices, predicted: Indices, scores: NDArray[np.float64]
 ) -> dict[str, float]:
     """Score the predictions for `rows`, among which every class must occur."""
     truth, n_classes = dataset.codes[rows], len(dataset.classes)
@@ -44,9 +45,7 @@ def measure(
 
 
 def _areas(positive: NDArray[np.bool_], scores: NDArray[np.float64]) -> tuple[float, float]:
-    """Return the ROC AUC and the average precision, from the counts at each distinct score."""
-    _, level, rows = np.unique(-scores, return_inverse=True, return_counts=True)
-    gained = np.bincount(level, weights=positive)
-    found, false_alarms = gained.cumsum(), rows - gained
-    roc_auc = (false_alarms * (found - gained / 2)).sum() / (found[-1] * false_alarms.sum())
-    return roc_auc, (gained * found / rows.cumsum()).sum() / found[-1]
+    """Return the ROC AUC and the average precision."""
+    # A class that a model never saw scores −∞, which scikit-learn refuses. Only the order matters.
+    ranks = np.unique(scores, return_inverse=True)[1]
+    return roc_auc_score(positive, ranks), average_precision_score(positive, ranks)

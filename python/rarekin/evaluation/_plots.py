@@ -5,18 +5,11 @@ from typing import Any
 import numpy as np
 
 from rarekin.evaluation._statistics import Duel, critical_wins
-from rarekin.model._extras import import_extra
-
-# Model names are the user's: dollar signs in them must not start a formula.
-_LITERAL = {"parse_math": False, "usetex": False}
-_BLUE, _GREY, _ORANGE = "#4c8fc4", "#d9d9d9", "#eda35a"
+from rarekin.model._plotting import BLUE, GREY, LITERAL, ORANGE, subplots
 
 
 def _axes(ax: Any, height: float) -> Any:
-    if ax is not None:
-        return ax
-    pyplot = import_extra("matplotlib.pyplot", "plot")
-    return pyplot.subplots(figsize=(8, height), layout="constrained")[1]
+    return subplots(8, height)[1] if ax is None else ax
 
 
 def cliques(ranks: list[float], gap: float) -> list[tuple[int, int]]:
@@ -37,7 +30,7 @@ def critical_difference(ranks: dict[str, float], gap: float, title: str, ax: Any
     ax = _axes(ax, 0.9 + 0.25 * depth)
     for bar, (first, last) in enumerate(runs, 1):
         ends = [values[first], values[last]]
-        ax.plot(ends, [0.5 * bar] * 2, "o-", color=_BLUE, lw=3, ms=4, zorder=3, clip_on=False)
+        ax.plot(ends, [0.5 * bar] * 2, "o-", color=BLUE, lw=3, ms=4, zorder=3, clip_on=False)
     margin = 0.03 * (n_models - 1)
     for place, (model, rank) in enumerate(ranks.items()):
         left = place < n_left
@@ -45,7 +38,7 @@ def critical_difference(ranks: dict[str, float], gap: float, title: str, ax: Any
         edge = 1 - margin if left else n_models + margin
         ax.plot([rank, rank, edge], [0, line, line], color="0.3", lw=0.8, clip_on=False)
         label = f"{model} ({rank:.2f}) " if left else f" ({rank:.2f}) {model}"
-        ax.text(edge, line, label, ha="right" if left else "left", va="center", **_LITERAL)
+        ax.text(edge, line, label, ha="right" if left else "left", va="center", **LITERAL)
     ax.set(xlim=(1, n_models), ylim=(depth, 0), yticks=[])
     ax.set_xticks(range(1, n_models + 1, 1 + n_models // 16))
     ax.xaxis.tick_top()
@@ -61,7 +54,7 @@ def win_tie_loss(duels: dict[str, Duel], n_datasets: int, title: str, ax: Any) -
     starts = counts.cumsum(axis=1) - counts
     ax = _axes(ax, 1.7 + 0.25 * len(models))
     handles = []
-    for column, (label, color) in enumerate([("win", _BLUE), ("tie", _GREY), ("loss", _ORANGE)]):
+    for column, (label, color) in enumerate([("win", BLUE), ("tie", GREY), ("loss", ORANGE)]):
         widths, left = counts[:, column], starts[:, column]
         handles.append(ax.barh(range(len(models)), widths, left=left, color=color, label=label))
     # The lines apply to the wins plus half the ties, so mark that point on each bar.
@@ -71,9 +64,9 @@ def win_tie_loss(duels: dict[str, Duel], n_datasets: int, title: str, ax: Any) -
         if (needed := critical_wins(n_datasets, alpha)) <= n_datasets:
             label = f"sign test, {alpha:.0%}"
             handles.append(ax.axvline(needed, color="black", lw=1, ls=style, label=label))
-    ax.set_yticks(range(len(models)), models, **_LITERAL)
+    ax.set_yticks(range(len(models)), models, **LITERAL)
     ax.set(xlim=(0, n_datasets), ylim=(len(models) - 0.4, -0.6), xlabel="Data sets")
     ax.xaxis.get_major_locator().set_params(integer=True)
-    ax.set_title(title, **_LITERAL)
+    ax.set_title(title, **LITERAL)
     ax.legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return ax

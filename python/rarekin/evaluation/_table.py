@@ -3,19 +3,32 @@
 from collections.abc import Sequence
 from math import isnan
 from textwrap import shorten
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from rarekin.evaluation._metrics import METRICS, QUALITY, TIMES, recall_column
-
-if TYPE_CHECKING:
-    from rarekin.evaluation._result import Comparison
+from rarekin.evaluation._statistics import Duel, Friedman
 
 _SHORT = QUALITY | {"balanced_accuracy": "bal. acc.", "average_precision": "avg. prec."}
 _MOST_RECALL_COLUMNS = 6
 _MOST_FAILURES = 10
 
 
-def format_report(result: "Comparison", metric: str) -> str:
+class Results(Protocol):
+    """What the report reads of a `Comparison`."""
+
+    models: list[str]
+    datasets: list[str]
+    classes: dict[str, list[Any]]
+    failures: list[Any]
+    pooled: list[str]
+
+    def ranks(self, metric: str) -> dict[str, float]: ...
+    def records(self, by: str) -> list[dict[str, Any]]: ...
+    def duels(self, model: str, metric: str) -> dict[str, Duel]: ...
+    def friedman(self, control: str, metric: str) -> Friedman: ...
+
+
+def format_report(result: Results, metric: str) -> str:
     ranks = result.ranks(metric)
     blocks = [_scores(result, list(ranks))]
     if len(result.datasets) > 1 and len(result.models) > 1:
@@ -42,7 +55,7 @@ def _number(value: float, style: str) -> str:
     return "-" if isnan(value) else format(value, style)
 
 
-def _scores(result: "Comparison", order: list[str]) -> str:
+def _scores(result: Results, order: list[str]) -> str:
     headers, single = dict(_SHORT), len(result.datasets) == 1
     labels = result.classes[result.datasets[0]]
     if single and len(labels) <= _MOST_RECALL_COLUMNS:
@@ -59,7 +72,7 @@ def _scores(result: "Comparison", order: list[str]) -> str:
     return f"{title}\n{align(rows)}"
 
 
-def _tests(result: "Comparison", metric: str, ranks: dict[str, float]) -> str:
+def _tests(result: Results, metric: str, ranks: dict[str, float]) -> str:
     best, *others = ranks
     duels = result.duels(best, metric)
     title = f"Ranks by {METRICS[metric]}, and two-sided tests of {best} against each model"
@@ -74,11 +87,11 @@ def _tests(result: "Comparison", metric: str, ranks: dict[str, float]) -> str:
     friedman = result.friedman(best, metric)
     holm = ["Holm p", "", *(f"{friedman.holm_p[model]:.3g}" for model in others)]
     rows = [[*row, cell] for row, cell in zip(rows, holm, strict=True)]
-    verdict = f"Friedman's test: statistic {friedman.statistic:.2f}, p = {friedman.p:.3g}"
-    return f"{title}\n{align(rows)}\n{verdict}"
+    overall = f"Friedman's test: statistic {friedman.statistic:.2f}, p = {friedman.p:.3g}"
+    return f"{title}\n{align(rows)}\n{overall}"
 
 
-def _failures(result: "Comparison") -> str:
+def _failures(result: Results) -> str:
     lines = ["* Where a model failed it ranks last, and its means leave that data set out."]
     lines += [shorten(str(failure), 300) for failure in result.failures[:_MOST_FAILURES]]
     if len(result.failures) > _MOST_FAILURES:

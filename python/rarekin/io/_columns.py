@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -82,31 +81,6 @@ def as_categories(batch: Batch, name: str) -> pd.Categorical:
     categories = [text for text in dict.fromkeys(texts) if text]
     codes = column.indices.cast(pa.int32()).fill_null(-1).to_numpy()
     return _recode(codes, texts, categories if declared else sorted(categories))
-
-
-class KnownCategories:
-    """The categories that a model was trained on, which another file may spell differently."""
-
-    def __init__(self, categories: list[Any]) -> None:
-        self._known = set(categories)
-        self._by_key: dict[str, Any] = {}
-        for category in categories:
-            key = _spelling_key(str(category))
-            self._by_key[key] = None if key in self._by_key else category
-
-    def respell(self, values: pd.Categorical) -> pd.Categorical:
-        """Give each value the spelling of the one known category that it matches, if any."""
-        texts = [self._match(text) for text in values.categories.tolist()]
-        return _recode(values.codes, texts, list(dict.fromkeys(texts)))
-
-    def unknown(self, values: pd.Categorical) -> np.ndarray:
-        """Whether each of the respelt values is none of the known categories, and no gap."""
-        flags = [category not in self._known for category in values.categories.tolist()]
-        return np.array([*flags, False])[values.codes]
-
-    def _match(self, text: str) -> Any:
-        match = None if text in self._known else self._by_key.get(_spelling_key(text))
-        return text if match is None else match
 
 
 def as_labels(batch: Batch, name: str, *, as_written: bool) -> np.ndarray:

@@ -9,10 +9,8 @@ import numpy as np
 import pandas as pd
 
 from rarekin.io._columns import as_bag_ids, as_categories, as_labels, infer_feature, is_identifier
-from rarekin.io._source import Source, fold, listing
+from rarekin.io._source import Source, fold
 from rarekin.model._bags import Bags
-
-MAX_ONE_HOT_CATEGORIES = 1000
 
 _BAG_NAME = re.compile(r"bags?([ _.-]?(id|name))?|id[ _.-]?bag")
 _TARGET_NAME = re.compile(r"(bag[ _.-]?)?(label|class)|target")
@@ -41,10 +39,9 @@ class Dataset:
                         f"column {name!r} has another text in nearly every row. "
                         "Leave it out with the `ignore` option."
                     )
-            table = one_hot(self.features, categories_of(self.features))
             rows = {self.bag: self.bag_ids, self.target: self.labels}
             rows.pop(None, None)
-            table = pd.concat([table, pd.DataFrame(rows)], axis=1)
+            table = pd.concat([self.features, pd.DataFrame(rows)], axis=1)
             assert self.bag is not None
             if self.target is None:
                 return Bags.from_table(table, bag=self.bag), None
@@ -126,22 +123,6 @@ def categories_of(features: pd.DataFrame) -> dict[str, list[str]]:
         for name, dtype in features.dtypes.items()
         if isinstance(dtype, pd.CategoricalDtype)
     }
-
-
-def one_hot(features: pd.DataFrame, categories: dict[str, list[str]]) -> pd.DataFrame:
-    """Give each of `categories` a 0/1 column. A gap or any other value is 0 in all of them."""
-    if not categories:
-        return features
-    for name, values in categories.items():
-        if len(values) > MAX_ONE_HOT_CATEGORIES:
-            raise ValueError(
-                f"column {name!r} has {len(values):,} categories ({listing(values, 2)}), and at "
-                f"most {MAX_ONE_HOT_CATEGORIES:,} can become columns. Leave it out with the "
-                "`ignore` option."
-            )
-    known = {name: features[name].cat.set_categories(v) for name, v in categories.items()}
-    table = pd.DataFrame({name: known.get(name, column) for name, column in features.items()})
-    return pd.get_dummies(table, columns=list(categories), prefix_sep="=", dtype=np.float64)
 
 
 def _named(source: Source, pattern: re.Pattern[str]) -> str | None:

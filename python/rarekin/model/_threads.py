@@ -4,10 +4,10 @@ import os
 from functools import cache
 from numbers import Integral
 
-from joblib import cpu_count
+from rarekin._core import usable_cores
 
 # Reading the container's CPU quota is too slow for a one-row call.
-_usable_cores = cache(cpu_count)
+_usable_cores = cache(usable_cores)
 
 
 def count_threads(n_jobs: int | None) -> int:

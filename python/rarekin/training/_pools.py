@@ -15,7 +15,8 @@ from sklearn.utils import Tags, check_consistent_length, check_random_state, che
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rarekin.training._labels import encode_labels, most_probable
+from rarekin.model._classes import most_probable
+from rarekin.training._labels import encode_labels
 from rarekin.training._seeding import MAX_SEED, seed_estimator
 
 
@@ -113,8 +114,8 @@ class BalancedPool(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return the class with the most votes."""
-        shares = self.predict_proba(X)
-        return most_probable(self.classes_, shares)
+        positions = most_probable(self.predict_proba(X))
+        return self.classes_.take(positions)
 
     def _member(self) -> Any:
         return ExtraTreeClassifier() if self.estimator is None else self.estimator

@@ -12,14 +12,13 @@ use crate::{Error, Result};
 
 /// The work that repays starting and joining one more thread.
 const WORTH_A_THREAD: Duration = Duration::from_micros(250);
-const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// How one call may use the machine.
 #[derive(Clone, Copy)]
 pub struct Executor<'a> {
     pub threads: usize,
     pub level: Level,
-    /// Polled on the calling thread between tasks; `true` stops the call.
+    /// Asked on the calling thread after every task, so it must be cheap. `true` stops the call.
     pub interrupted: &'a dyn Fn() -> bool,
 }
 
@@ -27,6 +26,11 @@ impl Executor<'_> {
     /// An executor that is never interrupted.
     pub fn new(threads: usize, level: Level) -> Self {
         Self { threads, level, interrupted: &|| false }
+    }
+
+    /// Fails if the caller has asked to stop. Only long loops outside [`Self::run`] need it.
+    pub fn check(&self) -> Result<()> {
+        if (self.interrupted)() { Err(Error::Interrupted) } else { Ok(()) }
     }
 
     /// Runs `work` on every task, with one `scratch` value per thread.
@@ -43,6 +47,7 @@ impl Executor<'_> {
         let mut own = scratch();
         let started = Instant::now();
         work(&mut own, first);
+        self.check()?;
         let remaining = started.elapsed().as_nanos() * tasks.len() as u128;
         let repaid = (remaining / WORTH_A_THREAD.as_nanos()).min(tasks.len() as u128) as usize;
         self.share(repaid, own, tasks, scratch, work)
@@ -78,13 +83,9 @@ impl Executor<'_> {
                     }
                 });
             }
-            let mut polled = Instant::now();
             while let Some(task) = next() {
                 work(&mut own, task);
-                if polled.elapsed() >= POLL_INTERVAL {
-                    stopped.store((self.interrupted)(), Ordering::Relaxed);
-                    polled = Instant::now();
-                }
+                stopped.store((self.interrupted)(), Ordering::Relaxed);
             }
         });
         if stopped.into_inner() { Err(Error::Interrupted) } else { Ok(()) }
@@ -116,8 +117,9 @@ mod tests {
 
     #[test]
     fn an_interruption_leaves_the_remaining_tasks_undone() {
-        let executor = Executor { interrupted: &|| true, ..Executor::new(2, Level::new()) };
         let done = AtomicUsize::new(0);
+        let interrupted = &|| done.load(Ordering::Relaxed) > 10;
+        let executor = Executor { interrupted, ..Executor::new(2, Level::new()) };
         let result = executor.run(
             0..10_000,
             || (),
@@ -127,6 +129,6 @@ mod tests {
             },
         );
         assert_eq!(result, Err(Error::Interrupted));
-        assert!(done.into_inner() < 10_000);
+        assert!(done.load(Ordering::Relaxed) < 10_000);
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! [`geometry`] defines distances and [`neighbours`] finds exact neighbours under them.
 //! [`members`] evaluates a pool, and [`selection`] weighs its members row by row.
+//! Models are built from typed [`state`]s.
 //! Every constructor checks the lengths and indices it is given, because they may come from a file.
 
 pub mod arff;
@@ -17,6 +18,7 @@ mod memory;
 pub mod neighbours;
 pub mod selection;
 pub mod simd;
+pub mod state;
 
 pub use error::{Error, Result};
 pub use executor::Executor;

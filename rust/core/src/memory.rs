@@ -1,4 +1,4 @@
-//! Large buffers, and reading them in no particular order.
+//! Large buffers, reusable ones, and reading them in no particular order.
 
 use bytemuck::Zeroable;
 
@@ -24,6 +24,23 @@ fn advise_huge_pages<T>(buffer: &mut [T]) {
         // SAFETY: the range lies inside the buffer, and this advice leaves its contents alone.
         unsafe { libc::madvise(start.add(skipped).cast(), size - skipped, libc::MADV_HUGEPAGE) };
     }
+}
+
+/// The first `len` items of a reusable buffer, which grows if it has to.
+#[inline(always)]
+pub fn room<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
+    if buffer.len() < len {
+        buffer.resize(len, T::default());
+    }
+    &mut buffer[..len]
+}
+
+/// Makes `buffer` hold `len` copies of `value`.
+#[inline(always)]
+pub fn refill<T: Clone>(buffer: &mut Vec<T>, len: usize, value: T) -> &mut [T] {
+    buffer.clear();
+    buffer.resize(len, value);
+    buffer
 }
 
 /// Starts loading the beginning of `values`, so that several cache misses can overlap.

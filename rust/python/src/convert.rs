@@ -2,11 +2,10 @@
 
 use numpy::ndarray::{Dimension, IntoDimension};
 use numpy::{
-    Element, PyArray, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
+    Element, PyArray, PyArrayMethods, PyReadonlyArray, PyReadonlyArray2, PyUntypedArrayMethods,
 };
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
 use pyo3::prelude::*;
-use rarekin_core::geometry::Space;
 use rarekin_core::{Error, Matrix};
 
 /// Lets `?` turn the core's errors into Python's.
@@ -48,20 +47,13 @@ pub fn zeros<'py, T: Element, S: IntoDimension>(
     Ok(array.cast_into()?)
 }
 
-/// The dictionary that `rarekin._space.fit_space` returns.
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub struct SpaceState<'py> {
-    metric: String,
-    fill: PyReadonlyArray1<'py, f64>,
-    centre: PyReadonlyArray1<'py, f64>,
-    weight: PyReadonlyArray1<'py, f64>,
-}
-
-impl SpaceState<'_> {
-    pub fn build(&self) -> PyResult<Space> {
-        let metric = self.metric.parse().or_raise()?;
-        Space::new(metric, slice(&self.fill)?, slice(&self.centre)?, slice(&self.weight)?)
-            .or_raise()
-    }
+/// A new array, whose zeros `fill` overwrites.
+pub fn filled<'py, T: Element, S: IntoDimension>(
+    py: Python<'py>,
+    shape: S,
+    fill: impl FnOnce(&mut [T]) -> PyResult<()>,
+) -> PyResult<Bound<'py, PyArray<T, S::Dim>>> {
+    let array = zeros(py, shape)?;
+    fill(array.readwrite().as_slice_mut()?)?;
+    Ok(array)
 }

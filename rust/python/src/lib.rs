@@ -1,15 +1,14 @@
 //! The Python binding: it borrows arrays, releases the interpreter and calls the core.
 
 mod arff;
-mod batch;
 mod columns;
 mod committee;
 mod convert;
 mod fuzzy;
 mod neighbours;
-mod pool;
 mod runtime;
 mod selector;
+mod tree;
 
 #[pyo3::pymodule]
 mod _core {
@@ -22,13 +21,13 @@ mod _core {
     #[pymodule_export]
     use super::committee::{Committees, derive_features};
     #[pymodule_export]
-    use super::fuzzy::FuzzyModel;
+    use super::fuzzy::FuzzyClassifier;
     #[pymodule_export]
     use super::neighbours::NeighbourIndex;
     #[pymodule_export]
-    use super::runtime::{simd_level, simd_levels, use_simd_level};
+    use super::runtime::{simd_level, simd_levels, usable_cores, use_simd_level};
     #[pymodule_export]
-    use super::{pool::Pool, selector::Selector};
+    use super::selector::{Pool, Selector};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]

@@ -4,8 +4,9 @@ use numpy::{PyArray2, PyArrayMethods, PyReadonlyArray2};
 use pyo3::prelude::*;
 use rarekin_core::neighbours::Index;
 
-use crate::convert::{SpaceState, matrix, zeros};
+use crate::convert::{matrix, zeros};
 use crate::runtime::run;
+use crate::tree::Tree;
 
 type RowsAndDistances<'py> = (Bound<'py, PyArray2<i64>>, Bound<'py, PyArray2<f64>>);
 
@@ -17,12 +18,12 @@ impl NeighbourIndex {
     #[new]
     fn new(
         py: Python,
-        space: SpaceState,
+        space: Tree,
         rows: PyReadonlyArray2<f64>,
         k: usize,
         threads: usize,
     ) -> PyResult<Self> {
-        let (space, rows) = (space.build()?, matrix(&rows)?);
+        let (space, rows) = (space.read()?, matrix(&rows)?);
         run(py, threads, |executor| Index::new(&space, rows, k, executor)).map(Self)
     }
 

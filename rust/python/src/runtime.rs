@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -10,6 +11,9 @@ use rarekin_core::Executor;
 use rarekin_core::simd::{Level, levels};
 
 use crate::convert::OrRaise;
+
+/// Looking for signals needs the interpreter, which other threads may be using.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 static LEVELS: LazyLock<Vec<(&str, Level)>> = LazyLock::new(levels);
 static CHOSEN_LEVEL: AtomicUsize = AtomicUsize::new(0);
@@ -22,18 +26,28 @@ pub fn run<T: Send>(
 ) -> PyResult<T> {
     let level = LEVELS[CHOSEN_LEVEL.load(Ordering::Relaxed)].1;
     py.detach(|| {
-        let raised = Cell::new(None);
-        // Attaching fails while the interpreter shuts down, and then there is nobody to tell.
-        let interrupted = || match Python::try_attach(|py| py.check_signals()) {
-            Some(Err(error)) => {
-                raised.set(Some(error));
-                true
+        let (raised, polled) = (Cell::new(None), Cell::new(Instant::now()));
+        let interrupted = || {
+            if polled.get().elapsed() < POLL_INTERVAL {
+                return false;
             }
-            _ => false,
+            // Attaching fails while the interpreter shuts down, and then there is nobody to tell.
+            let Some(Err(error)) = Python::try_attach(|py| py.check_signals()) else {
+                polled.set(Instant::now());
+                return false;
+            };
+            raised.set(Some(error));
+            true
         };
         let result = job(&Executor { threads, level, interrupted: &interrupted });
         raised.take().map_or_else(|| result.or_raise(), Err)
     })
+}
+
+/// The cores that this process may use, under its affinity and its container's quota.
+#[pyfunction]
+pub fn usable_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 /// The instruction sets that this machine can run, the fastest first.

@@ -1,42 +1,46 @@
-//! The selection pipeline, built from the state that `rarekin.selection._base` writes.
+//! Compiled pools, and the selection pipeline.
 
-use std::collections::HashMap;
-
-use numpy::{
-    IntoPyArray, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray1, PyReadonlyArrayDyn,
-};
+use numpy::{IntoPyArray, PyArray2, PyArray3, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use rarekin_core::selection::{self, Setting, Settings};
+use rarekin_core::members::{self, Class};
+use rarekin_core::selection::{self, Queries};
 
-use crate::batch::BatchArrays;
-use crate::convert::{SpaceState, slice, zeros};
-use crate::pool::Pool;
+use crate::convert::{OrRaise, filled, zeros};
 use crate::runtime::run;
+use crate::tree::Tree;
 
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct SelectorState<'py> {
-    space: SpaceState<'py>,
-    selection: Bound<'py, PyDict>,
-    labels: PyReadonlyArray1<'py, i64>,
-    settings: HashMap<String, SettingValue<'py>>,
-}
+type VotesAndProbabilities<'py> = (Bound<'py, PyArray2<Class>>, Bound<'py, PyArray3<f64>>);
 
-#[derive(FromPyObject)]
-enum SettingValue<'py> {
-    Array(PyReadonlyArrayDyn<'py, f64>),
-    Number(f64),
-    Text(String),
-}
+#[pyclass(frozen, module = "rarekin._core")]
+pub struct Pool(members::Pool);
 
-impl SettingValue<'_> {
-    fn build(self) -> PyResult<Setting> {
-        Ok(match self {
-            Self::Array(array) => Setting::Array(slice(&array)?.into()),
-            Self::Number(number) => Setting::Number(number),
-            Self::Text(text) => Setting::Text(text),
-        })
+#[pymethods]
+impl Pool {
+    #[new]
+    fn new(state: Tree) -> PyResult<Self> {
+        members::Pool::new(&state.read()?).or_raise().map(Self)
+    }
+
+    /// Votes by row and member, and probabilities by row, class and member (no classes if unwanted).
+    fn outputs<'py>(
+        &self,
+        py: Python<'py>,
+        queries: Tree,
+        probabilities: bool,
+        threads: usize,
+    ) -> PyResult<VotesAndProbabilities<'py>> {
+        let (input, shape) = (queries.read::<Queries>()?.members(), self.0.shape());
+        let (n_rows, n_classes) =
+            (input.rows.n_rows(), usize::from(probabilities) * shape.n_classes);
+        let outputs: VotesAndProbabilities = (
+            zeros(py, [n_rows, shape.n_members])?,
+            zeros(py, [n_rows, n_classes, shape.n_members])?,
+        );
+        let (mut votes, mut probabilities) = (outputs.0.readwrite(), outputs.1.readwrite());
+        let (votes, probabilities) = (votes.as_slice_mut()?, probabilities.as_slice_mut()?);
+        run(py, threads, |executor| self.0.outputs(&input, votes, probabilities, executor))?;
+        Ok(outputs)
     }
 }
 
@@ -46,40 +50,34 @@ pub struct Selector(selection::Selector);
 #[pymethods]
 impl Selector {
     #[new]
-    fn new(py: Python, pool: &Pool, state: SelectorState, threads: usize) -> PyResult<Self> {
-        let (space, arrays) = (state.space.build()?, BatchArrays::new(&state.selection)?);
-        let (rows, labels) = (arrays.borrow()?, slice(&state.labels)?);
-        let settings = state.settings.into_iter().map(|(name, value)| Ok((name, value.build()?)));
-        let settings = Settings(settings.collect::<PyResult<_>>()?);
-        run(py, threads, |executor| {
-            selection::Selector::new(pool.0.clone(), &space, &rows, labels, &settings, executor)
-        })
-        .map(Self)
+    #[pyo3(signature = (state, threads, leave_one_out = false))]
+    fn new(py: Python, state: Tree, threads: usize, leave_one_out: bool) -> PyResult<Self> {
+        let state = state.read()?;
+        run(py, threads, |executor| selection::Selector::new(&state, leave_one_out, executor))
+            .map(Self)
     }
 
     fn predict_proba<'py>(
         &self,
-        batch: &Bound<'py, PyDict>,
+        py: Python<'py>,
+        queries: Tree,
         threads: usize,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        let (py, arrays) = (batch.py(), BatchArrays::new(batch)?);
-        let batch = arrays.borrow()?;
-        let probabilities = zeros(py, [batch.rows.n_rows(), self.0.pool().shape().n_classes])?;
-        let mut output = probabilities.readwrite();
-        let output = output.as_slice_mut()?;
-        run(py, threads, |executor| self.0.predict(&batch, output, executor))?;
-        Ok(probabilities)
+        let queries: Queries = queries.read()?;
+        filled(py, [queries.rows.n_rows(), self.0.pool().shape().n_classes], |output| {
+            run(py, threads, |executor| self.0.predict(&queries, output, executor))
+        })
     }
 
     /// The fields of an explanation, each as one flat array.
     fn explain<'py>(
         &self,
-        batch: &Bound<'py, PyDict>,
+        py: Python<'py>,
+        queries: Tree,
         threads: usize,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let (py, arrays) = (batch.py(), BatchArrays::new(batch)?);
-        let batch = arrays.borrow()?;
-        let found = run(py, threads, |executor| self.0.explain(&batch, executor))?;
+        let queries = queries.read()?;
+        let found = run(py, threads, |executor| self.0.explain(&queries, executor))?;
         let fields = PyDict::new(py);
         fields.set_item("neighbors", found.neighbours.into_pyarray(py))?;
         fields.set_item("distances", found.distances.into_pyarray(py))?;
@@ -96,18 +94,13 @@ impl Selector {
     /// Levels from 0 to 10 by row, meta-feature and member.
     fn meta_features<'py>(
         &self,
-        batch: &Bound<'py, PyDict>,
+        py: Python<'py>,
+        queries: Tree,
         threads: usize,
     ) -> PyResult<Bound<'py, PyArray3<u8>>> {
-        let (py, arrays) = (batch.py(), BatchArrays::new(batch)?);
-        let batch = arrays.borrow()?;
-        let levels = zeros(
-            py,
-            [batch.rows.n_rows(), self.0.n_meta_features(), self.0.pool().shape().n_members],
-        )?;
-        let mut output = levels.readwrite();
-        let output = output.as_slice_mut()?;
-        run(py, threads, |executor| self.0.meta_features(&batch, output, executor))?;
-        Ok(levels)
+        let (queries, n_members): (Queries, _) = (queries.read()?, self.0.pool().shape().n_members);
+        filled(py, [queries.rows.n_rows(), self.0.n_meta_features(), n_members], |levels| {
+            run(py, threads, |executor| self.0.meta_features(&queries, levels, executor))
+        })
     }
 }

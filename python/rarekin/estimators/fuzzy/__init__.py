@@ -2,19 +2,5 @@
 
 from rarekin.estimators.fuzzy._bags import BFMIC, BFRMIC, IFMIC, IFRMIC
 from rarekin.estimators.fuzzy._rows import FRNN, FROVOCO, IFROWANN
-from rarekin.model.explanations._fuzzy import Evidence, FuzzyExplanation, Match, Reason, Witness
 
-__all__ = [
-    "BFMIC",
-    "BFRMIC",
-    "FRNN",
-    "FROVOCO",
-    "IFMIC",
-    "IFRMIC",
-    "IFROWANN",
-    "Evidence",
-    "FuzzyExplanation",
-    "Match",
-    "Reason",
-    "Witness",
-]
+__all__ = ["BFMIC", "BFRMIC", "FRNN", "FROVOCO", "IFMIC", "IFRMIC", "IFROWANN"]

@@ -1,33 +1,18 @@
 """Fuzzy and fuzzy rough classifiers for bags of instances."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
-from rarekin._table import check_table, chunks
-from rarekin.estimators._base import State
 from rarekin.estimators._declare import choice, declared, with_default
-from rarekin.estimators.fuzzy._base import (
-    Batch,
-    FuzzyClassifier,
-    PairwiseClassifier,
-)
-from rarekin.estimators.fuzzy._settings import (
-    AGGREGATORS,
-    INSTANCES,
-    SIMILARITIES,
-    fuzzy_rule,
-    instance_to_bag,
-    memberships,
-    settings,
-)
-from rarekin.model._bags import Bags, is_bags
-from rarekin.model._threads import count_threads
-from rarekin.training._space import METRICS, SCALES, fit_space
+from rarekin.estimators.fuzzy._base import FuzzyClassifier, PairwiseClassifier
+from rarekin.estimators.fuzzy._settings import AGGREGATORS, SIMILARITIES, memberships
+from rarekin.model._space import Metric
+from rarekin.model.fuzzy._settings import Fuzzy, InstanceToBag, PlainRelation, Settings
+from rarekin.training._fuzzy import TrainingSet, read_bags, read_similarities
+from rarekin.training._space import Scale
 
 _FUZZY = tuple(AGGREGATORS)
 _FUZZY_OR_CRISP = (*AGGREGATORS, "Crisp")
@@ -37,46 +22,11 @@ _FUZZY_OR_CRISP = (*AGGREGATORS, "Crisp")
 class BagClassifier(FuzzyClassifier):
     """The base class of the classifiers that take bags."""
 
-    metric: str = choice("euclidean", METRICS, "The distance between instances.")
-    scale: str | None = choice("standard", SCALES, "How features are scaled to measure it.")
+    metric: str = choice("euclidean", Metric, "The distance between instances.")
+    scale: str | None = choice("standard", [*Scale, None], "How features are scaled to measure it.")
 
-    def _read_training(self, X: Any) -> State:
-        bags = self._as_bags(X)
-        self.n_features_in_ = bags.n_features
-        self.__dict__.pop("feature_names_in_", None)
-        if bags.feature_names is not None:
-            self.feature_names_in_ = np.array(bags.feature_names, dtype=object)
-        return {
-            "instances": bags.instances.copy(),
-            "offsets": bags.offsets.copy(),
-            "ids": bags.ids.copy() if bags.ids.dtype.kind in "iu" else list(map(str, bags.ids)),
-            "space": fit_space(bags.instances, self.metric, self.scale),
-            "diameter": None,
-        }
-
-    def _batches(self, X: Any) -> Iterable[Batch]:
-        bags, names = self._as_bags(X), self.__dict__.get("feature_names_in_")
-        if names is not None and bags.feature_names not in (None, names.tolist()):
-            raise ValueError(
-                f"The feature names should match those that were passed during fit, in the same "
-                f"order: {names[:20].tolist()}, not {(bags.feature_names or [])[:20]}."
-            )
-        return [(bags.instances, bags.offsets)]
-
-    def _as_bags(self, X: Any) -> Bags:
-        if isinstance(X, Bags):
-            bags = X
-        elif is_bags(X) or (isinstance(X, list | tuple) and not any(map(np.size, X))):
-            bags = Bags(X)
-        else:
-            raise TypeError(
-                f"{type(self).__name__} takes bags: a list of 2-D arrays, or `Bags`. Group a "
-                "table's rows with `Bags.from_table`, put a single bag in a list, or classify "
-                "rows with IFROWANN."
-            )
-        if not len(bags):
-            raise ValueError("There are no bags: pass at least one.")
-        return bags
+    def _read_training(self, X: Any) -> TrainingSet:
+        return read_bags(X, Metric(self.metric), Scale(self.scale) if self.scale else None)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -97,22 +47,11 @@ class BagBasedClassifier(BagClassifier):
 
     def bag_similarity(self, X: Any) -> NDArray[np.float64]:
         """Return the similarity of each bag to each training bag, as 'precomputed' takes them."""
-        self._check_fitted()
-        threads = count_threads(self.n_jobs)
-        parts = [self._native.similarities(batch, threads) for batch in self._batches(X)]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return self._model_for(X).similarities(X, self._threads())
 
-    def _read_training(self, X: Any) -> State:
-        if self.similarity != "precomputed":
-            return super()._read_training(X)
-        matrix = validate_data(self, X, dtype=np.float64, ensure_all_finite=False)
-        matrix = np.require(matrix, requirements=["C", "A"])
-        return {"instances": matrix, "offsets": None, "ids": None, "space": None, "diameter": None}
-
-    def _batches(self, X: Any) -> Iterable[Batch]:
-        if self._state["space"] is not None:
-            return super()._batches(X)
-        return ((rows, None) for _, _, rows in chunks(check_table(self, X), []))
+    def _read_training(self, X: Any) -> TrainingSet:
+        precomputed = self.similarity == "precomputed"
+        return read_similarities(X) if precomputed else super()._read_training(X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -134,6 +73,9 @@ class InstanceBasedClassifier(BagClassifier):
         "Avg", _FUZZY, "How the memberships of a bag's instances become the bag's."
     )
 
+    def _relation(self) -> InstanceToBag:
+        return InstanceToBag(AGGREGATORS[self.instance_to_bag])
+
 
 @declared
 class BFMIC(BagBasedClassifier):
@@ -144,8 +86,8 @@ class BFMIC(BagBasedClassifier):
 
     membership: str = choice("MaxExp", _FUZZY, "How the similarities to a class's bags become one.")
 
-    def _settings(self, classes: NDArray[Any]) -> State:
-        return settings(SIMILARITIES[self.similarity], fuzzy_rule(self.membership))
+    def _settings(self, classes: NDArray[Any]) -> Settings:
+        return Settings(SIMILARITIES[self.similarity], Fuzzy(AGGREGATORS[self.membership]))
 
 
 @declared
@@ -165,10 +107,10 @@ class BFRMIC(BagBasedClassifier, PairwiseClassifier):
     )
     weights: str = with_default(PairwiseClassifier, "weights", "Invadd-Exp")
 
-    def _settings(self, classes: NDArray[Any]) -> State:
+    def _settings(self, classes: NDArray[Any]) -> Settings:
         relation = SIMILARITIES[self.similarity]
         rule = self._rule(classes)
-        return settings(relation, rule, memberships(dict(relation), self.membership))
+        return Settings(relation, rule, memberships(relation, self.membership))
 
 
 @declared
@@ -182,9 +124,9 @@ class IFMIC(InstanceBasedClassifier):
         "MaxInvadd", _FUZZY, "How an instance's similarities to a class's bags become one."
     )
 
-    def _settings(self, classes: NDArray[Any]) -> State:
-        rule = fuzzy_rule(self.instance_to_class)
-        return settings(instance_to_bag(self.instance_to_bag), rule, pooling=self.bag_to_class)
+    def _settings(self, classes: NDArray[Any]) -> Settings:
+        rule = Fuzzy(AGGREGATORS[self.instance_to_class])
+        return Settings(self._relation(), rule, pooling=AGGREGATORS[self.bag_to_class])
 
 
 @declared
@@ -203,7 +145,8 @@ class IFRMIC(InstanceBasedClassifier, PairwiseClassifier):
     )
     weights: str = with_default(PairwiseClassifier, "weights", "W4")
 
-    def _settings(self, classes: NDArray[Any]) -> State:
+    def _settings(self, classes: NDArray[Any]) -> Settings:
         rule = self._rule(classes)
-        membership = memberships(instance_to_bag(self.instance_to_bag), self.instance_to_class)
-        return settings(INSTANCES, rule, membership, self.bag_to_class)
+        membership = memberships(self._relation(), self.instance_to_class)
+        pooling = AGGREGATORS[self.bag_to_class]
+        return Settings(PlainRelation.INSTANCE_TO_INSTANCE, rule, membership, pooling)

@@ -1,29 +1,24 @@
 """Fuzzy rough classifiers for tables."""
 
 import sys
-from collections.abc import Iterable
 from typing import Any
 
 from numpy.typing import NDArray
 
-from rarekin._table import check_table, chunks, fit_table
-from rarekin.estimators._base import State
 from rarekin.estimators._declare import choice, count, declared, number
-from rarekin.estimators.fuzzy._base import Batch, PairwiseClassifier, RoughClassifier
-from rarekin.estimators.fuzzy._settings import FAMILIES, INSTANCES, settings
-from rarekin.training._space import fit_space
+from rarekin.estimators.fuzzy._base import PairwiseClassifier, RoughClassifier
+from rarekin.estimators.fuzzy._settings import FAMILIES
+from rarekin.model.fuzzy._settings import Affinity, Approximation, Nearest, PlainRelation, Settings
+from rarekin.training._fuzzy import TrainingSet, read_rows
+
+_ROW_TO_ROW = PlainRelation.INSTANCE_TO_INSTANCE
 
 
 class RowClassifier(RoughClassifier):
     """The similarity of two rows is 1 less their mean difference, in units of each range."""
 
-    def _read_training(self, X: Any) -> State:
-        rows, _ = fit_table(self, X)
-        space = fit_space(rows, "manhattan", "range")
-        return {"instances": rows, "offsets": None, "space": space, "diameter": rows.shape[1]}
-
-    def _batches(self, X: Any) -> Iterable[Batch]:
-        return ((rows, None) for _, _, rows in chunks(check_table(self, X), []))
+    def _read_training(self, X: Any) -> TrainingSet:
+        return read_rows(X)
 
 
 @declared
@@ -35,8 +30,8 @@ class IFROWANN(RowClassifier, PairwiseClassifier):
     are compared one against one.
     """
 
-    def _settings(self, classes: NDArray[Any]) -> State:
-        return settings(INSTANCES, self._rule(classes))
+    def _settings(self, classes: NDArray[Any]) -> Settings:
+        return Settings(_ROW_TO_ROW, self._rule(classes))
 
 
 @declared
@@ -49,12 +44,12 @@ class FRNN(RowClassifier):
 
     n_neighbors: int = count(20, "The length of the weights. A smaller set is used whole.")
     weights: str = choice("Add", FAMILIES, "How weights fall with a neighbour's rank.")
-    approximation: str = choice("both", ("both", "upper", "lower"), "What makes the score.")
+    approximation: str = choice("both", Approximation, "What makes the score.")
 
-    def _settings(self, classes: NDArray[Any]) -> State:
+    def _settings(self, classes: NDArray[Any]) -> Settings:
         k = min(int(self.n_neighbors), sys.maxsize)
-        rule = {"family": self.weights, "k": k, "approximation": self.approximation}
-        return settings(INSTANCES, {"kind": "nearest", **rule})
+        rule = Nearest(FAMILIES[self.weights], k, Approximation(self.approximation))
+        return Settings(_ROW_TO_ROW, rule)
 
 
 @declared
@@ -73,8 +68,8 @@ class FROVOCO(RowClassifier):
         high=sys.float_info.max,
     )
 
-    def _settings(self, classes: NDArray[Any]) -> State:
+    def _settings(self, classes: NDArray[Any]) -> Settings:
         k, threshold = min(int(self.n_neighbors), sys.maxsize), float(self.imbalance_threshold)
         if threshold < 1:
             raise ValueError(f"imbalance_threshold must be at least 1, not {threshold}.")
-        return settings(INSTANCES, {"kind": "affinity", "k": k, "threshold": threshold})
+        return Settings(_ROW_TO_ROW, Affinity(k, threshold))

@@ -1,31 +1,32 @@
-"""The papers' names for settings, in the core's terms."""
+"""The papers' names for settings, in the model's terms."""
 
-from typing import Any
+from rarekin.model.fuzzy._settings import (
+    BagToBag,
+    Family,
+    Membership,
+    Pairwise,
+    PlainRelation,
+    Relation,
+)
 
-from numpy.typing import NDArray
-
-from rarekin.estimators._base import State
-from rarekin.training._labels import position_of
-
-FAMILIES = ("Strict", "Exp", "Invadd", "Add")
+FAMILIES = {"Strict": Family.STRICT, "Exp": Family.EXP, "Invadd": Family.INVADD, "Add": Family.ADD}
 
 AGGREGATORS = {
-    "Max": "Strict",
-    "MaxExp": "Exp",
-    "MaxInvadd": "Invadd",
-    "MaxAdd": "Add",
-    "Avg": "Mean",
+    "Max": Family.STRICT,
+    "MaxExp": Family.EXP,
+    "MaxInvadd": Family.INVADD,
+    "MaxAdd": Family.ADD,
+    "Avg": Family.MEAN,
 }
 
-SIMILARITIES: dict[str, State] = {
-    form + family.removeprefix("Strict"): {
-        "kind": "bag_to_bag",
-        "family": family,
-        "average": form == "AvgH",
-    }
-    for form in ("H", "AvgH")
-    for family in FAMILIES
-} | {"precomputed": {"kind": "precomputed"}}
+SIMILARITIES: dict[str, Relation] = {
+    **{
+        form + name.removeprefix("Strict"): BagToBag(family, average=form == "AvgH")
+        for form in ("H", "AvgH")
+        for name, family in FAMILIES.items()
+    },
+    "precomputed": PlainRelation.PRECOMPUTED,
+}
 
 # The minority's family, the majority's, and the gamma that sets the length of the minority's
 # weights: 0 is the minority's size, 1 the majority's, and None the estimator's own gamma.
@@ -44,41 +45,17 @@ WEIGHTS: dict[str, tuple[str, str, float | None]] = {
 # Up to this ratio of class sizes, "auto" is W4 and not W6. FROVOCO draws the same line.
 _BALANCED_RATIO = 9
 
-INSTANCES: State = {"kind": "instance_to_instance"}
 
-
-def instance_to_bag(aggregator: str) -> State:
-    return {"kind": "instance_to_bag", "family": AGGREGATORS[aggregator]}
-
-
-def fuzzy_rule(aggregator: str) -> State:
-    return {"kind": "fuzzy", "family": AGGREGATORS[aggregator]}
-
-
-def pairwise_rule(weights: str, gamma: float, minority: object, classes: NDArray[Any]) -> State:
+def pairwise_rule(weights: str, gamma: float, minority: int | None) -> Pairwise:
     minority_family, majority_family, own_gamma = WEIGHTS[weights]
-    return {
-        "kind": "pairwise",
-        "minority_family": minority_family,
-        "majority_family": majority_family,
-        "gamma": float(gamma if own_gamma is None else own_gamma),
-        "balanced_up_to": _BALANCED_RATIO if weights == "auto" else 0,
-        "minority": None if minority is None else position_of(minority, classes, "minority"),
-    }
+    return Pairwise(
+        FAMILIES[minority_family],
+        FAMILIES[majority_family],
+        gamma=float(gamma if own_gamma is None else own_gamma),
+        minority=minority,
+        balanced_up_to=_BALANCED_RATIO if weights == "auto" else 0,
+    )
 
 
-def memberships(relation: State, aggregator: str) -> State | None:
-    if aggregator == "Crisp":
-        return None
-    return {"relation": relation, "family": AGGREGATORS[aggregator]}
-
-
-def settings(
-    relation: State, rule: State, membership: State | None = None, pooling: str = "Avg"
-) -> State:
-    return {
-        "relation": dict(relation),
-        "rule": rule,
-        "membership": membership,
-        "pooling": AGGREGATORS[pooling],
-    }
+def memberships(relation: Relation, aggregator: str) -> Membership | None:
+    return None if aggregator == "Crisp" else Membership(relation, AGGREGATORS[aggregator])

@@ -1,9 +1,11 @@
 """Methods that select several members by their local accuracy."""
 
-from rarekin.estimators._base import State
 from rarekin.estimators._declare import choice, declared, flag, number
 from rarekin.estimators.selection._base import Selector
-from rarekin.estimators.selection._local import MODE_DOC, MODES, LocalSelector
+from rarekin.estimators.selection._local import MODE_DOC, LocalSelector
+from rarekin.model.selection._choice import Above, Choice, Diverse, DiversityMeasure, Mode, TopShare
+from rarekin.model.selection._rules import PlainRule, RarityWeighted, Rule
+from rarekin.training.selection._prepared import PreparedPool
 
 _ACCURATE_DOC = "The share of the members, rounded down, that is kept for its competence."
 
@@ -12,10 +14,13 @@ _ACCURATE_DOC = "The share of the members, rounded down, that is kept for its co
 class DESP(LocalSelector):
     """DES-Performance: select the members that beat guessing on the region, or else all."""
 
-    mode: str = choice("selection", MODES, MODE_DOC)
+    mode: str = choice("selection", Mode, MODE_DOC)
 
-    def _settings(self) -> State:
-        return {"rule": "above_chance", "pick": "above", "threshold": 0, "mode": self.mode}
+    def _rule(self, prepared: PreparedPool) -> Rule:
+        return PlainRule.ABOVE_CHANCE
+
+    def _choice(self, n_classes: int) -> Choice:
+        return Choice(Above(0), Mode(self.mode))
 
 
 @declared
@@ -27,14 +32,11 @@ class DESMI(LocalSelector):
         0.9, "A neighbour weighs 1 / (1 + exp(alpha × its class's count in the region)).", high=1e6
     )
 
-    def _settings(self) -> State:
-        return {
-            "rule": "rarity_weighted",
-            "alpha": float(self.alpha),
-            "pick": "top",
-            "accurate_share": float(self.accurate_share),
-            "mode": "selection",
-        }
+    def _rule(self, prepared: PreparedPool) -> Rule:
+        return RarityWeighted(float(self.alpha))
+
+    def _choice(self, n_classes: int) -> Choice:
+        return Choice(TopShare(float(self.accurate_share)))
 
 
 @declared
@@ -49,26 +51,24 @@ class DiverseSelector(Selector):
     )
     diversity: str = choice(
         "double_fault",
-        ("double_fault", "q", "ratio"),
+        DiversityMeasure,
         "How the errors of two members are compared.",
     )
     more_diverse: bool = flag("Keep the most diverse members, rather than the least.", default=True)
 
-    def _diversity_settings(self) -> State:
+    def _diverse(self) -> Diverse:
         if self.diverse_share > self.accurate_share:
             raise ValueError("diverse_share must not exceed accurate_share.")
-        return {
-            "accurate_share": float(self.accurate_share),
-            "diverse_share": float(self.diverse_share),
-            "diversity": self.diversity,
-            "more_diverse": bool(self.more_diverse),
-            "mode": "selection",
-        }
+        shares = float(self.accurate_share), float(self.diverse_share)
+        return Diverse(*shares, DiversityMeasure(self.diversity), bool(self.more_diverse))
 
 
 @declared
 class DESKNN(DiverseSelector, LocalSelector):
     """DES-KNN: of the members most accurate on the region, select the most diverse there."""
 
-    def _settings(self) -> State:
-        return {"rule": "accuracy", "pick": "diverse", **self._diversity_settings()}
+    def _rule(self, prepared: PreparedPool) -> Rule:
+        return PlainRule.ACCURACY
+
+    def _choice(self, n_classes: int) -> Choice:
+        return Choice(self._diverse())

@@ -1,72 +1,58 @@
 """The K-nearest oracles."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from rarekin.estimators._base import State
 from rarekin.estimators._declare import declared
-from rarekin.estimators.selection._base import Selector
 from rarekin.estimators.selection._local import LocalSelector
-from rarekin.training.selection._foreign import Batch
+from rarekin.model.selection._choice import Choice, Mode, PlainPick
+from rarekin.model.selection._rules import Eliminate, PlainRule, ProfileUnion, Rule
+from rarekin.model.selection._state import RegionSettings
 from rarekin.training.selection._prepared import PreparedPool
 
 
 @declared
-class _Eliminating(LocalSelector):
-    def _protected_classes(self, prepared: PreparedPool) -> ArrayLike:
-        """For each class, whether its nearest row must stay in the region."""
-        raise NotImplementedError
-
-    def _settings(self) -> State:
-        return {"rule": "eliminate", "pick": "all", "mode": "selection"}
-
-    def _learn(self, state: State, prepared: PreparedPool) -> None:
-        super()._learn(state, prepared)
-        state["settings"]["protected"] = np.array(self._protected_classes(prepared), dtype=float)
-
-
-@declared
-class KNORAE(_Eliminating):
+class KNORAE(LocalSelector):
     """KNORA-Eliminate: select the members that are right on the whole region.
 
     While there are none, the farthest neighbour is dropped. If the region empties, the members
     that are most accurate on all of it are selected.
     """
 
-    def _protected_classes(self, prepared: PreparedPool) -> ArrayLike:
-        return [False] * len(self.classes_)
+    def _rule(self, prepared: PreparedPool) -> Rule:
+        return Eliminate(protected=[False] * len(prepared.classes))
 
 
 @declared
-class KNORAB(_Eliminating):
+class KNORAB(LocalSelector):
     """KNORA-Borderline: as KNORA-E, but the region keeps a neighbour of each of its classes.
 
     If no member is right on even those, KNORA-E decides on the original region.
     """
 
-    def _protected_classes(self, prepared: PreparedPool) -> ArrayLike:
-        return [True] * len(self.classes_)
+    def _rule(self, prepared: PreparedPool) -> Rule:
+        return Eliminate(protected=[True] * len(prepared.classes))
 
 
 @declared
-class KNORABI(_Eliminating):
+class KNORABI(LocalSelector):
     """KNORA-Borderline-Imbalanced: as KNORA-E, but the region keeps its nearest minority row.
 
     If no member is right on even that, KNORA-E decides on the original region.
     """
 
-    def _protected_classes(self, prepared: PreparedPool) -> ArrayLike:
-        return self._rare_classes(prepared)
+    def _rule(self, prepared: PreparedPool) -> Rule:
+        return Eliminate(protected=self._rare_classes(prepared).tolist())
 
 
 @declared
 class KNORAU(LocalSelector):
     """KNORA-Union: each member gets a vote for each neighbour that it labels correctly."""
 
-    def _settings(self) -> State:
-        return {"rule": "union", "pick": "all", "mode": "weighting"}
+    def _rule(self, prepared: PreparedPool) -> Rule:
+        return PlainRule.UNION
+
+    def _choice(self, n_classes: int) -> Choice:
+        return Choice(PlainPick.EVERYBODY, Mode.WEIGHTING)
 
 
 @declared
@@ -79,12 +65,11 @@ class KNOP(LocalSelector):
 
     _needs_probabilities: ClassVar[bool] = True
 
-    def _settings(self) -> State:
-        settings = {"rule": "profile_union", "pick": "all", "mode": "weighting"}
-        unused: State = (
-            {} if self.fire or self.hardness_threshold is not None else {"n_neighbors": 0}
-        )
-        return {**settings, **unused, "profile_depth": self._region_size()}
+    def _rule(self, prepared: PreparedPool) -> Rule:
+        return ProfileUnion(self._region_size())
 
-    def _given_regions(self, neighbors: Any, n_rows: int) -> Batch:
-        return Selector._given_regions(self, neighbors, n_rows)
+    def _choice(self, n_classes: int) -> Choice:
+        return Choice(PlainPick.EVERYBODY, Mode.WEIGHTING)
+
+    def _region(self) -> RegionSettings | None:
+        return super()._region() if self.fire or self.hardness_threshold is not None else None

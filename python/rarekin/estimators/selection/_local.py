@@ -1,27 +1,27 @@
 """Selectors that judge the members on a region of competence."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rarekin._core import NeighbourIndex
-from rarekin.estimators._base import State
 from rarekin.estimators._declare import choice, count, declared, flag, number, parameter
 from rarekin.estimators.selection._base import Selector
-from rarekin.model._threads import count_threads
+from rarekin.model._space import Metric, Space
+from rarekin.model.selection._choice import Choice, PlainPick
+from rarekin.model.selection._model import SelectionModel
+from rarekin.model.selection._rules import Rule
+from rarekin.model.selection._state import MOST_NEIGHBORS, RegionSettings, Shortcut
 from rarekin.training._labels import position_of
-from rarekin.training._space import METRICS, SCALES
-from rarekin.training.selection._foreign import Batch
+from rarekin.training._space import Scale
+from rarekin.training.selection._editing import survives_editing
 from rarekin.training.selection._prepared import PreparedPool
 
-MODES = ("selection", "weighting", "hybrid")
 MODE_DOC = (
     "Whether the selected members vote equally, all members vote with their competences as "
     "weights, or the selected members do."
 )
 SCALE_DOC = "How features are scaled to measure distances. The members see them unscaled."
-_EDITING_NEIGHBORS = 3
 
 
 @declared
@@ -32,8 +32,8 @@ class LocalSelector(Selector):
     fire: bool = flag(
         "FIRE-DES: consider only members that are right on neighbours of two classes, if any are."
     )
-    metric: str = choice("euclidean", METRICS, "The distance between rows.")
-    scale: str | None = choice("standard", SCALES, SCALE_DOC)
+    metric: str = choice("euclidean", Metric, "The distance between rows.")
+    scale: str | None = choice("standard", [*Scale, None], SCALE_DOC)
     balanced_region: bool = flag("FIRE-DES++: take `n_neighbors` rows of every class.")
     edit: bool = flag(
         "FIRE-DES++: drop each majority row that its three nearest selection rows outvote."
@@ -53,71 +53,50 @@ class LocalSelector(Selector):
         None, "How many of the nearest rows in the region measure hardness. None is `n_neighbors`."
     )
 
-    _needs_distances: ClassVar[bool] = False
+    def _rule(self, prepared: PreparedPool) -> Rule:
+        """How the method measures a member's competence."""
+        raise NotImplementedError
 
-    def _space(self) -> tuple[str, str | None]:
-        return self.metric, self.scale
+    def _choice(self, n_classes: int) -> Choice:
+        """Which members vote, and with what weights."""
+        return Choice(PlainPick.ALL_BEST)
+
+    def _learn(
+        self, model: SelectionModel, prepared: PreparedPool, edited: PreparedPool
+    ) -> SelectionModel:
+        """Add whatever the method learns from a model whose selection set is that of `edited`."""
+        return model
+
+    def _train(self, prepared: PreparedPool) -> SelectionModel:
+        space = prepared.data.space(Metric(self.metric), Scale(self.scale) if self.scale else None)
+        edited = self._edited(prepared, space)
+        rule, choice = self._rule(prepared), self._choice(len(prepared.classes))
+        model = self._assemble(edited, rule, choice, space, self._region())
+        return self._learn(model, prepared, edited)
 
     def _region_size(self) -> int:
-        return int(self.n_neighbors)
+        return min(int(self.n_neighbors), MOST_NEIGHBORS)
 
-    def _learn(self, state: State, prepared: PreparedPool) -> None:
-        settings = state["settings"]
-        settings.setdefault("n_neighbors", self._region_size())
-        settings.update(fire=bool(self.fire), balanced_region=bool(self.balanced_region))
+    def _region(self) -> RegionSettings | None:
+        size, shortcut = self._region_size(), None
         if self.hardness_threshold is not None:
-            settings["hardness_threshold"] = float(self.hardness_threshold)
-            settings["hardness_neighbors"] = int(self.hardness_neighbors or self._region_size())
+            measured = min(int(self.hardness_neighbors or size), MOST_NEIGHBORS)
+            shortcut = Shortcut(measured, float(self.hardness_threshold))
+        return RegionSettings(size, bool(self.balanced_region), bool(self.fire), shortcut)
+
+    def _edited(self, prepared: PreparedPool, space: Space) -> PreparedPool:
         rare = self._rare_classes(prepared)
-        if self.edit:
-            keep_rows(state, _survives_editing(state, rare, count_threads(self.n_jobs)))
+        if not self.edit:
+            return prepared
+        rows = prepared.member_input(self._uses_probabilities())["rows"]
+        labels = prepared.selection_labels()
+        return prepared.keeping(survives_editing(rows, labels, space, rare, self._threads()))
 
     def _rare_classes(self, prepared: PreparedPool) -> NDArray[np.bool_]:
+        classes = prepared.data.as_given(prepared.classes).labels
         if self.minority is None:
-            sizes = np.bincount(prepared.labels(), minlength=len(self.classes_))
+            sizes = np.bincount(prepared.labels(), minlength=len(classes))
             return sizes < sizes[sizes > 0].mean()
         named = self.minority if np.ndim(self.minority) else [self.minority]
-        rare = [position_of(label, self.classes_, "minority") for label in named]
-        return np.isin(range(len(self.classes_)), rare)
-
-    def _given_regions(self, neighbors: Any, n_rows: int) -> Batch:
-        distances, rows = neighbors if isinstance(neighbors, tuple) else (None, neighbors)
-        rows = np.asarray(rows)
-        if rows.dtype.kind not in "iu" or rows.ndim != 2 or len(rows) != n_rows or not rows.size:
-            raise ValueError(f"neighbors must hold row numbers of shape ({n_rows}, k).")
-        known = self._state["selection_rows"]
-        places = np.searchsorted(known, rows).clip(max=len(known) - 1)
-        if (outside := rows[known[places] != rows]).size:
-            raise ValueError(
-                f"Neighbour {outside[0]} is not in selection_rows_; search those rows only."
-            )
-        if distances is None:
-            if self._needs_distances:
-                raise ValueError(f"{type(self).__name__} needs neighbors=(distances, rows).")
-            distances = np.full(rows.shape, np.nan)
-        elif np.shape(distances) != rows.shape or np.isnan(distances).any():
-            raise ValueError("neighbors=(distances, rows) needs a distance for each neighbour.")
-        return {
-            "neighbors": np.ascontiguousarray(places, dtype=np.int64),
-            "distances": np.array(distances, dtype=np.float64, order="C"),
-        }
-
-
-def keep_rows(state: State, rows: Any) -> None:
-    """Narrow the selection set."""
-    state["selection"] = {name: values[rows] for name, values in state["selection"].items()}
-    state["labels"], state["selection_rows"] = state["labels"][rows], state["selection_rows"][rows]
-
-
-def _survives_editing(state: State, rare: NDArray[np.bool_], threads: int) -> NDArray[np.bool_]:
-    """Edited nearest neighbours: a row goes if its neighbours favour another class."""
-    rows, labels = state["selection"]["rows"], state["labels"]
-    found, _ = NeighbourIndex(state["space"], rows, _EDITING_NEIGHBORS + 1, threads).query(
-        rows, threads
-    )
-    # Among duplicates a row need not be its own nearest, or be found at all.
-    itself_last = np.argsort(found == np.arange(len(rows))[:, None], axis=1, kind="stable")
-    around = labels[np.take_along_axis(found, itself_last[:, :-1], axis=1)]
-    commonest = (around[:, :, None] == around[:, None]).sum(axis=2).max(axis=1, initial=0)
-    survives = rare[labels] | ((around == labels[:, None]).sum(axis=1) >= commonest)
-    return survives if survives.any() else ~survives
+        rare = [position_of(label, classes, "minority") for label in named]
+        return np.isin(range(len(classes)), rare)

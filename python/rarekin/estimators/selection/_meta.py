@@ -1,27 +1,23 @@
 """Methods that learn when a member is competent."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from rarekin.estimators._base import State
 from rarekin.estimators._declare import choice, count, declared, number, parameter, with_default
-from rarekin.estimators.selection._local import MODE_DOC, MODES, LocalSelector
-from rarekin.model._threads import count_threads
+from rarekin.estimators.selection._local import MODE_DOC, LocalSelector
+from rarekin.model.selection._choice import Above, Choice, Mode
+from rarekin.model.selection._model import SelectionModel
+from rarekin.model.selection._rules import Meta, NaiveBayes, Rule
+from rarekin.model.selection._state import MOST_NEIGHBORS
 from rarekin.training._seeding import seed_estimator
-from rarekin.training.selection._foreign import Batch
-from rarekin.training.selection._meta_learning import LEVELS, NaiveBayes, Pairs, select_features
+from rarekin.training.selection._meta_data import MIN_ROWS, MetaData
+from rarekin.training.selection._meta_learning import Pairs, fit_naive_bayes, select_features
 from rarekin.training.selection._prepared import PreparedPool
-
-# Rows are sampled down to this many pairs of a row and a member: ample for a few dozen features.
-_MAX_PAIRS = 200_000
-# A small set may have three contested rows, and a model of those selects worse than no selection.
-_MIN_ROWS = 30
-# META-DES.Oracle follows a member's run of hits this far down the ranking.
-_RANKING_DEPTH = 20
+from rarekin.training.selection._python_rules import MetaClassifier
 
 
 @declared
@@ -30,7 +26,7 @@ class _MetaLearning(LocalSelector):
     consensus: float = number(
         0.7,
         "Learn from the rows on which no class gets this share of the votes, and at least from "
-        f"the {_MIN_ROWS} most contested.",
+        f"the {MIN_ROWS} most contested.",
     )
     meta_rows: str = choice(
         "selection",
@@ -39,73 +35,32 @@ class _MetaLearning(LocalSelector):
         "members that do not memorise them, such as linear ones.",
     )
     threshold: float = number(0.5, "Select the members above this competence, or all if none is.")
-    mode: str = choice("selection", MODES, MODE_DOC)
+    mode: str = choice("selection", Mode, MODE_DOC)
 
     _needs_probabilities = True
+    _ranking_depth: ClassVar[int | None] = None
 
-    def _settings(self) -> State:
-        return {
-            "rule": "meta",
-            "meta_neighbors": self._region_size(),
-            "meta_profiles": int(self.n_profiles),
-            "profile_depth": int(self.n_profiles),
-            "pick": "above",
-            "threshold": float(self.threshold),
-            "mode": self.mode,
-        }
+    def _rule(self, prepared: PreparedPool, classifier: NaiveBayes | None = None) -> Rule:
+        n_profiles = min(int(self.n_profiles), MOST_NEIGHBORS)
+        return Meta(self._region_size(), n_profiles, self._ranking_depth, classifier)
 
-    def _meta_data(
-        self, state: State, prepared: PreparedPool, rng: np.random.Generator, with_all: bool = False
-    ) -> list[Pairs]:
-        """Describe the members on contested rows and, if `with_all`, on any of the selection set.
+    def _choice(self, n_classes: int) -> Choice:
+        return Choice(Above(float(self.threshold)), Mode(self.mode))
 
-        A row of the selection set is left out of its own region.
-        """
-        selection = state["selection"] | {"own_rows": np.arange(len(state["labels"]), dtype="i8")}
-        sources = [(selection, state["labels"])] * (1 + with_all)
-        if self.meta_rows == "training":
-            rows = np.delete(np.arange(len(prepared.data.labels)), prepared.selection_rows)
-            if not len(rows):
-                raise ValueError(
-                    "meta_rows='training' needs a pool that fit trains. With a fitted or "
-                    "precomputed pool, use meta_rows='selection'."
-                )
-            training = replace(prepared, selection_rows=rows, _outputs={})
-            sources[0] = training.selection_batch(True), prepared.labels()[rows]
-
-        described: list[Pairs] = []
-        for batch, labels in sources:
-            votes = self._member_outputs(state | {"selection": batch})[0]
-            rows = np.arange(len(votes)) if described else self._contested(votes)
-            rows = np.sort(rng.permutation(rows)[: max(2, _MAX_PAIRS // votes.shape[1])])
-            settings = state["settings"] | {"leave_one_out": "own_rows" in batch}
-            levels = self._build_native(state | {"settings": settings}).meta_features(
-                {name: values[rows] for name, values in batch.items()}, count_threads(self.n_jobs)
-            )
-            described.append(Pairs(levels, votes[rows] == labels[rows, None]))
-        return described
-
-    def _contested(self, votes: NDArray[np.uint16]) -> NDArray[np.intp]:
-        counts = [(votes == label).sum(axis=1) for label in range(len(self.classes_))]
-        agreement = np.max(counts, axis=0) / votes.shape[1]
-        enough = np.sort(agreement)[:_MIN_ROWS][-1]
-        return np.flatnonzero((agreement < self.consensus) | (agreement <= enough))
-
-    def _use_naive_bayes(self, state: State, pairs: Pairs, mask: NDArray[np.bool_]) -> None:
-        model = NaiveBayes(pairs)
-        state["settings"] |= {
-            "prior": model.prior,
-            "log_odds": np.outer(model.slopes(mask[None]), LEVELS),
-        }
-
-    def _given_regions(self, neighbors: Any, n_rows: int) -> Batch:
-        regions = super()._given_regions(neighbors, n_rows)
-        needed = min(self._region_size(), len(self._state["labels"]))
-        if regions["neighbors"].shape[1] != needed:
+    def _contested(self, data: MetaData, prepared: PreparedPool, edited: PreparedPool) -> Pairs:
+        source = prepared.on_training_rows() if self.meta_rows == "training" else edited
+        if not len(source.selection_rows):
             raise ValueError(
-                f"{type(self).__name__} needs exactly {needed} neighbours for each row."
+                "meta_rows='training' needs a pool that fit trains. With a fitted or "
+                "precomputed pool, use meta_rows='selection'."
             )
-        return regions
+        return data.describe(source, self.consensus)
+
+    def _with_classifier(
+        self, model: SelectionModel, prepared: PreparedPool, classifier: NaiveBayes
+    ) -> SelectionModel:
+        rule = self._rule(prepared, classifier)
+        return replace(model, selector=replace(model.selector, rule=rule))
 
 
 @declared
@@ -122,35 +77,20 @@ class METADES(_MetaLearning):
         "Replaces the native multinomial naive Bayes. It is cloned, and needs `predict_proba`.",
     )
 
-    def _learn(self, state: State, prepared: PreparedPool) -> None:
-        super()._learn(state, prepared)
+    def _learn(
+        self, model: SelectionModel, prepared: PreparedPool, edited: PreparedPool
+    ) -> SelectionModel:
         rng = np.random.default_rng(self._seed())
-        (pairs,) = self._meta_data(state, prepared, rng)
-        self._meta_classifier = None
+        data = MetaData(model.selector, edited, rng, self._threads())
+        pairs = self._contested(data, prepared, edited)
         # With one outcome there is nothing to learn, and most classifiers would refuse.
         if self.meta_classifier is None or pairs.right.all() or not pairs.right.any():
-            self._use_naive_bayes(state, pairs, np.ones(pairs.levels.shape[1], dtype=bool))
-        else:
-            levels, right = pairs.flat()
-            self._meta_classifier = seed_estimator(clone(self.meta_classifier), rng).fit(
-                levels / 10, right
-            )
-            state["values_per_row"] = pairs.levels[0].size
-
-    def _python_part(self) -> str | None:
-        learnt_natively = self.__dict__.get("_meta_classifier") is None
-        return super()._python_part() if learnt_natively else "its meta_classifier"
-
-    def _complete(self, batch: Batch) -> Batch:
-        if (model := self.__dict__.get("_meta_classifier")) is None:
-            return batch
-        levels = self._native.meta_features(batch, count_threads(self.n_jobs))
-        competence = model.predict_proba(
-            levels.transpose(0, 2, 1).reshape(-1, levels.shape[1]) / 10
-        )
-        return batch | {
-            "competence": np.array(competence[:, 1], dtype=np.float64).reshape(len(levels), -1)
-        }
+            every_feature = np.ones(pairs.levels.shape[1], dtype=bool)
+            return self._with_classifier(model, prepared, fit_naive_bayes(pairs, every_feature))
+        levels, right = pairs.flat()
+        classifier = seed_estimator(clone(self.meta_classifier), rng).fit(levels / 10, right)
+        stage = MetaClassifier(classifier, values_per_row=pairs.levels[0].size)
+        return replace(model, python_stages=(*model.python_stages, stage))
 
 
 @declared
@@ -169,29 +109,27 @@ class METADESOracle(_MetaLearning):
         "v", ("v", "s"), "The shape of the curve from a bit's velocity to its next value."
     )
 
+    # A member's run of hits is followed this far down the ranking.
+    _ranking_depth = 20
+
     @property
     def meta_feature_mask_(self) -> NDArray[np.bool_]:
-        self._check_fitted()
-        return self._state["meta_feature_mask"]
+        return self._fitted().meta_feature_mask
 
-    def _settings(self) -> State:
-        depths = {
-            "ranking_depth": _RANKING_DEPTH,
-            "profile_depth": max(_RANKING_DEPTH, int(self.n_profiles)),
-        }
-        return super()._settings() | {"extended": True, **depths}
-
-    def _learn(self, state: State, prepared: PreparedPool) -> None:
-        super()._learn(state, prepared)
+    def _learn(
+        self, model: SelectionModel, prepared: PreparedPool, edited: PreparedPool
+    ) -> SelectionModel:
         rng = np.random.default_rng(self._seed())
-        contested, everywhere = self._meta_data(state, prepared, rng, with_all=True)
-        state["meta_feature_mask"] = select_features(
+        data = MetaData(model.selector, edited, rng, self._threads())
+        contested = self._contested(data, prepared, edited)
+        mask = select_features(
             contested,
-            everywhere,
+            data.describe(edited),
             rng,
             n_particles=self.n_particles,
             max_iter=self.max_generations,
             patience=self.patience,
             transfer=self.transfer,
         )
-        self._use_naive_bayes(state, contested, state["meta_feature_mask"])
+        model = replace(model, meta_feature_mask=mask)
+        return self._with_classifier(model, prepared, fit_naive_bayes(contested, mask))

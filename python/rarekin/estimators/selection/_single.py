@@ -2,9 +2,11 @@
 
 from typing import ClassVar
 
-from rarekin.estimators._base import State
 from rarekin.estimators._declare import choice, declared, number, with_default
 from rarekin.estimators.selection._local import LocalSelector
+from rarekin.model.selection._choice import Choice, ClearBest, Draw, Pick, PlainPick
+from rarekin.model.selection._rules import Behaviour, PlainRule, Rule
+from rarekin.training.selection._prepared import PreparedPool
 
 TIE_RULES = ("best", "all", "random", "diff", "vote")
 
@@ -22,48 +24,51 @@ class _SingleMember(LocalSelector):
         0.1, "The difference in competence that 'diff' and 'vote' take as clear."
     )
 
-    _rule: ClassVar[str]
+    _plain_rule: ClassVar[PlainRule]
     _least_competence: ClassVar[float] = 0
     """'diff' passes over members below this, unless all are."""
 
-    def _settings(self) -> State:
-        return {
-            "rule": self._rule,
-            "pick": self.tie_rule,
-            "mode": "selection",
-            "margin": float(self.margin),
-            "floor": self._least_competence,
-            "seed": self._seed(),
+    def _rule(self, prepared: PreparedPool) -> Rule:
+        return self._plain_rule
+
+    def _choice(self, n_classes: int) -> Choice:
+        margin, seed = float(self.margin), self._seed()
+        picks: dict[str, Pick] = {
+            "best": PlainPick.BEST,
+            "all": PlainPick.ALL_BEST,
+            "random": Draw(margin=0, floor=0, seed=seed),
+            "diff": Draw(margin, self._least_competence, seed),
+            "vote": ClearBest(margin),
         }
+        return Choice(picks[self.tie_rule])
 
 
 @declared
 class OLA(_SingleMember):
     """Overall local accuracy: select the member that is right on the most neighbours."""
 
-    _rule = "accuracy"
+    _plain_rule = PlainRule.ACCURACY
 
 
 @declared
 class LCA(_SingleMember):
     """Local class accuracy: select by local precision for the class that a member predicts."""
 
-    _rule = "precision"
+    _plain_rule = PlainRule.PRECISION
 
 
 @declared
 class MLA(_SingleMember):
     """Modified local accuracy: select by hits in the predicted class, weighted by 1/distance."""
 
-    _rule = "class_weighted"
-    _needs_distances = True
+    _plain_rule = PlainRule.CLASS_WEIGHTED
 
 
 @declared
 class Rank(_SingleMember):
     """Select the member that is right on the longest run of neighbours, from the nearest."""
 
-    _rule = "streak"
+    _plain_rule = PlainRule.STREAK
 
 
 @declared
@@ -71,7 +76,6 @@ class _Probabilistic(_SingleMember):
     tie_rule: str = with_default(_SingleMember, "tie_rule", "diff")
 
     _needs_probabilities = True
-    _needs_distances = True
     _least_competence = 0.5
 
 
@@ -79,14 +83,14 @@ class _Probabilistic(_SingleMember):
 class APriori(_Probabilistic):
     """Select by the probability given to each neighbour's class, weighted by 1/distance."""
 
-    _rule = "a_priori"
+    _plain_rule = PlainRule.A_PRIORI
 
 
 @declared
 class APosteriori(_Probabilistic):
     """Select by how much of the probability for the predicted class falls on neighbours of it."""
 
-    _rule = "a_posteriori"
+    _plain_rule = PlainRule.A_POSTERIORI
 
 
 @declared
@@ -99,7 +103,5 @@ class MCB(_SingleMember):
         "A neighbour counts if more than this share of the members label it as they do the row.",
     )
 
-    _rule = "behaviour"
-
-    def _settings(self) -> State:
-        return super()._settings() | {"similarity_threshold": float(self.similarity_threshold)}
+    def _rule(self, prepared: PreparedPool) -> Rule:
+        return Behaviour(float(self.similarity_threshold))

@@ -1,51 +1,35 @@
 """Methods that choose their members at fit, and the oracle that bounds every method."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from numpy.typing import ArrayLike
+from sklearn.base import clone
 from sklearn.cluster import KMeans
-from sklearn.metrics import get_scorer
 
-from rarekin.estimators._base import State
 from rarekin.estimators._declare import choice, count, declared, number, parameter, with_default
 from rarekin.estimators.selection._base import Selector
 from rarekin.estimators.selection._ensemble import DiverseSelector
-from rarekin.estimators.selection._local import SCALE_DOC, keep_rows
+from rarekin.estimators.selection._local import SCALE_DOC
+from rarekin.model._space import Metric
+from rarekin.model.selection._choice import Choice, Pick, PlainPick, TopShare
+from rarekin.model.selection._model import SelectionModel
+from rarekin.model.selection._rules import Clusters, Fixed
 from rarekin.training._seeding import seed_estimator
-from rarekin.training._space import SCALES
+from rarekin.training._space import Scale
+from rarekin.training.selection._clusters import find_clusters
 from rarekin.training.selection._prepared import PreparedPool
+from rarekin.training.selection._scoring import score_members
 
 
 @declared
 class PoolVote(Selector):
     """The plain pool: every member votes. It is the baseline that selection has to beat."""
 
-    def _settings(self) -> State:
-        return {"rule": "fixed", "pick": "all", "mode": "selection"}
-
-    def _learn(self, state: State, prepared: PreparedPool) -> None:
-        state["settings"]["scores"] = np.ones(state["pool"]["n_members"])
-        keep_rows(state, [0])  # the core wants a selection set, though no row is judged on it
-
-
-class _Replay(ClassifierMixin, BaseEstimator):
-    """Gives a scorer one member's stored outputs, for the row numbers passed as `X`."""
-
-    def __init__(
-        self, classes: NDArray[Any], votes: NDArray[Any], probabilities: NDArray[Any]
-    ) -> None:
-        self.classes, self.votes, self.probabilities = classes, votes, probabilities
-        self.classes_ = classes
-
-    def predict(self, rows: NDArray[np.intp]) -> NDArray[Any]:
-        return self.classes_[self.votes[rows]]
-
-    def predict_proba(self, rows: NDArray[np.intp]) -> NDArray[np.float64]:
-        if not self.probabilities.size:
-            raise ValueError("This scoring needs members with predict_proba.")
-        return self.probabilities[rows]
+    def _train(self, prepared: PreparedPool) -> SelectionModel:
+        rule = Fixed(np.ones(prepared.compiled.n_members))
+        return self._assemble(prepared, rule, Choice(PlainPick.EVERYBODY))
 
 
 @declared
@@ -57,56 +41,34 @@ class _Scored(Selector):
         "None is accuracy.",
     )
 
-    def _scores(
-        self, state: State, prepared: PreparedPool, groups: list[NDArray[np.intp]]
-    ) -> NDArray[np.float64]:
-        """Score each member on each group of rows of the selection set."""
-        labels = state["labels"]
-        if self.scoring is None:
-            hits = self._member_outputs(state)[0] == labels.astype(np.uint16)[:, None]
-            return np.array([hits[rows].sum(axis=0, dtype=np.int32) / len(rows) for rows in groups])
-        available = not prepared.lacks_probabilities
-        selection = prepared.selection_batch(available)
-        votes, probabilities = self._member_outputs(state | {"selection": selection}, available)
-        members = [
-            _Replay(self.classes_, *outputs)
-            for outputs in zip(votes.T, probabilities.transpose(2, 0, 1), strict=True)
-        ]
-        scorer, truth = get_scorer(self.scoring), self.classes_[labels]
-        scores = np.array(
-            [[scorer(member, rows, truth[rows]) for member in members] for rows in groups]
-        )
-        # A score can be undefined, as ROC AUC is on one class; such members rank last.
-        return np.nan_to_num(scores, nan=-1e100, posinf=1e100, neginf=-1e100)
-
 
 @declared
 class _Static(_Scored):
-    def _learn(self, state: State, prepared: PreparedPool) -> None:
-        state["settings"]["scores"] = self._scores(
-            state, prepared, [np.arange(len(state["labels"]))]
-        )
-        keep_rows(state, [0])
-        if isinstance(prepared.pool, str):
-            return
+    def _pick(self) -> Pick:
+        raise NotImplementedError
+
+    def _train(self, prepared: PreparedPool) -> SelectionModel:
+        every_row, threads = np.arange(len(prepared.selection_rows)), self._threads()
+        (scores,) = score_members(prepared, [every_row], self.scoring, threads)
+        model = self._assemble(prepared, Fixed(scores), Choice(self._pick()))
+        if prepared.precomputed:
+            return model
         # The choice is the same for every row, so the other members need never run again.
-        chosen = np.flatnonzero(self._build_native(state).explain(state["selection"], 1)["weights"])
+        any_row = prepared.keeping([0]).member_input(self._uses_probabilities())
+        chosen = np.flatnonzero(model.selector.native.explain(any_row, threads)["weights"])
         narrowed = PreparedPool.of_pool(
-            prepared.pool, prepared.data, state["selection_rows"], chosen.tolist()
+            prepared.pool, prepared.data, prepared.selection_rows, chosen.tolist()
         )
-        self._foreign = narrowed.foreign
-        state["members"], state["pool"] = chosen, narrowed.compiled
-        state["selection"] = narrowed.selection_batch(state["uses_probabilities"])
-        scores = state["settings"]["scores"][:, chosen].copy()
-        state["settings"] |= {"scores": scores, "pick": "above", "threshold": -np.finfo(float).max}
+        model = self._assemble(narrowed, Fixed(scores[chosen]), Choice(PlainPick.EVERYBODY))
+        return replace(model, members=chosen.astype(np.int64))
 
 
 @declared
 class SingleBest(_Static):
     """Always use the member that scores best on the selection set, the first among equals."""
 
-    def _settings(self) -> State:
-        return {"rule": "fixed", "pick": "best", "mode": "selection"}
+    def _pick(self) -> Pick:
+        return PlainPick.BEST
 
 
 @declared
@@ -117,9 +79,8 @@ class StaticSelection(_Static):
         0.5, "The share of the members, rounded down, to use.", ends="right"
     )
 
-    def _settings(self) -> State:
-        share = float(self.accurate_share)
-        return {"rule": "fixed", "pick": "top", "accurate_share": share, "mode": "selection"}
+    def _pick(self) -> Pick:
+        return TopShare(float(self.accurate_share))
 
 
 @declared
@@ -136,35 +97,19 @@ class DESClustering(DiverseSelector, _Scored):
         "clusterer or None",
         "Replaces k-means. It is cloned, and must have `cluster_centers_`.",
     )
-    scale: str | None = choice("standard", SCALES, SCALE_DOC)
+    scale: str | None = choice("standard", [*Scale, None], SCALE_DOC)
 
-    def _space(self) -> tuple[str, str | None]:
-        return "euclidean", self.scale
-
-    def _settings(self) -> State:
-        return {"rule": "clusters", "pick": "all", **self._diversity_settings()}
-
-    def _learn(self, state: State, prepared: PreparedPool) -> None:
-        rows, space = state["selection"]["rows"], state["space"]
-        scaled = (np.where(np.isnan(rows), space["fill"], rows) - space["centre"]) * space["weight"]
-        clusterer = (
-            KMeans(min(self.n_clusters, len(rows)))
-            if self.clusterer is None
-            else clone(self.clusterer)
-        )
-        seed_estimator(clusterer, np.random.default_rng(self._seed())).fit(scaled)
-        if not hasattr(clusterer, "cluster_centers_"):
-            raise TypeError(f"clusterer needs cluster_centers_, which {self.clusterer!r} lacks.")
-        used, clusters = np.unique(clusterer.labels_, return_inverse=True)
-        groups = [np.flatnonzero(clusters == cluster) for cluster in range(len(used))]
-        unit = np.divide(1, space["weight"], out=np.zeros(rows.shape[1]), where=space["weight"] > 0)
-        state["settings"] |= {
-            "centres": np.ascontiguousarray(
-                clusterer.cluster_centers_[used] * unit + space["centre"]
-            ),
-            "clusters": clusters.astype(float),
-            "scores": self._scores(state, prepared, groups),
-        }
+    def _train(self, prepared: PreparedPool) -> SelectionModel:
+        pick, rng = self._diverse(), np.random.default_rng(self._seed())
+        space = prepared.data.space(Metric.EUCLIDEAN, Scale(self.scale) if self.scale else None)
+        rows = prepared.member_input(self._uses_probabilities())["rows"]
+        default = KMeans(min(self.n_clusters, len(rows)))
+        clusterer = default if self.clusterer is None else clone(self.clusterer)
+        centres, assignments = find_clusters(seed_estimator(clusterer, rng), rows, space)
+        groups = [np.flatnonzero(assignments == cluster) for cluster in range(len(centres))]
+        scores = score_members(prepared, groups, self.scoring, self._threads())
+        rule = Clusters(centres, assignments, scores, pick)
+        return self._assemble(prepared, rule, Choice(PlainPick.ALL_BEST), space)
 
 
 def oracle_score(pool: Any, X: Any, y: ArrayLike, *, balanced: bool = False) -> float:

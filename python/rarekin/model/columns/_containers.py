@@ -71,9 +71,10 @@ def _wrap(X: Any, all_keys: bool) -> Table:
             return table(X)
     if isinstance(X, Table):
         return X
+    # A sparse matrix may be a dictionary of keys.
+    refuse_sparse(X)
     if isinstance(X, Mapping):
         return _wrap_sequence([X], all_keys)
-    refuse_sparse(X)
     return ArrayTable(np.asarray(X), plain_names(list(getattr(X, "columns", ()))) or None)
 
 

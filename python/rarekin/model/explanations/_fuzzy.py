@@ -1,13 +1,15 @@
 """Why a fuzzy classifier answered as it did."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
-from rarekin.estimators._base import State
-
-_SHOWN = 5
+from rarekin.model._classes import most_probable
+from rarekin.model.explanations._base import LazyExplanation, RowExplanation
+from rarekin.model.explanations._printing import Section
 
 
 class Match(NamedTuple):
@@ -52,60 +54,72 @@ class Evidence(NamedTuple):
     witnesses: list[Witness]
 
 
-class Reason(NamedTuple):
-    """The contest that decided one prediction."""
+@dataclass(frozen=True, repr=False)
+class Reason(RowExplanation):
+    """The contest that decided one prediction.
+
+    Attributes
+    ----------
+    prediction : label
+    probabilities : dict of label to float
+    predicted, runner_up : Evidence
+    kind : {"row", "bag"}
+        What the witnesses are.
+    """
 
     predicted: Evidence
     runner_up: Evidence
     kind: str
 
-    def __repr__(self) -> str:
-        return "\n".join(self._lines())
-
-    def _lines(self) -> Iterator[str]:
-        first, second = self.predicted, self.runner_up
-        yield (
-            f"Predicted {first.label} ({first.probability:.2f}) "
-            f"over {second.label} ({second.probability:.2f})"
-        )
-        for side in (first, second):
+    def _sections(self) -> Iterator[Section]:
+        for side in (self.predicted, self.runner_up):
             share = sum(witness.weight for witness in side.witnesses)
-            yield f"  For {side.label}, with {share:.0%} of the weight:"
-            for witness in side.witnesses:
-                pairs = ", ".join(f"{own}~{other}" for own, other, _ in witness.matches)
-                yield (
-                    f"    {self.kind} {witness.id!s:<7} weight {witness.weight:<6.3f} "
-                    f"similarity {witness.similarity:<6.3f} class {witness.label}"
-                    + (f", instances {pairs}" if pairs else "")
-                )
+            lines = [
+                [
+                    *(own.id, own.label, f"{own.weight:.3f}", f"{own.similarity:.3f}"),
+                    ", ".join(f"{query}~{training}" for query, training, _ in own.matches),
+                ]
+                for own in side.witnesses
+            ]
+            matches = "instances" if any(own.matches for own in side.witnesses) else ""
+            header = [self.kind, "class", "weight", "similarity", matches]
+            yield Section(f"For {side.label}, with {share:.0%} of the weight", header, lines)
 
 
-class FuzzyExplanation(list[Reason]):
-    """A list with a `Reason` for each query. Print it, or one of its items, for a summary."""
+class TrainingSet(NamedTuple):
+    """What names the witnesses."""
+
+    labels: NDArray[np.int64]
+    ids: list[int | str] | None
+    of_bags: bool
+
+
+class FuzzyExplanation(LazyExplanation[Reason]):
+    """An `Explanation` whose items are each a `Reason`."""
 
     @classmethod
-    def assemble(cls, found: list[Any], state: State, classes: NDArray[Any]) -> Self:
+    def assemble(
+        cls,
+        classes: NDArray[Any],
+        probabilities: NDArray[np.float64],
+        contests: list[Any],
+        training: TrainingSet,
+    ) -> Self:
         """Put the core's tuples in the user's terms."""
-        names, labels, ids = classes.tolist(), state["labels"], state.get("ids")
-        kind = "bag" if "ids" in state else "row"
+        names = classes.tolist()
 
         def witness(place: int, weight: float, similarity: float, matches: list[Any]) -> Witness:
-            name = place if ids is None else ids[place]
-            name = name if isinstance(name, str) else int(name)
-            matches = [Match(*match) for match in matches if kind == "bag"]
-            return Witness(place, name, names[labels[place]], weight, similarity, matches)
+            name = place if training.ids is None else training.ids[place]
+            matches = [Match(*match) for match in matches if training.of_bags]
+            return Witness(place, name, names[training.labels[place]], weight, similarity, matches)
 
-        def reason(sides: list[Any]) -> Reason:
+        def reason(row: int) -> Reason:
+            shares = probabilities[row].tolist()
             first, second = (
-                Evidence(names[side], share, [witness(*fields) for fields in witnesses])
-                for side, share, witnesses in sides
+                Evidence(names[side], shares[side], [witness(*fields) for fields in witnesses])
+                for side, witnesses in contests[row]
             )
-            return Reason(first, second, kind)
+            kind = "bag" if training.of_bags else "row"
+            return Reason(first.label, dict(zip(names, shares, strict=True)), first, second, kind)
 
-        return cls(map(reason, found))
-
-    def __repr__(self) -> str:
-        shown = list(map(repr, self[:_SHOWN]))
-        if len(self) > _SHOWN:
-            shown.append(f"... and {len(self) - _SHOWN:,} more; index to see them")
-        return "\n\n".join(shown)
+        return cls.of(classes, classes.take(most_probable(probabilities)), probabilities, reason)

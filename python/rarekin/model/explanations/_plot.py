@@ -1,25 +1,20 @@
 """Draw one prediction's neighbourhood and member weights."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from rarekin.evaluation._plots import _BLUE, _LITERAL, _ORANGE
-from rarekin.model._extras import import_extra
-
-if TYPE_CHECKING:
-    from rarekin.model.explanations._committee import Verdict
+from rarekin.model._plotting import BLUE, LITERAL, ORANGE, subplots
 
 
-def plot_verdict(verdict: "Verdict") -> Any:
-    pyplot = import_extra("matplotlib.pyplot", "plot")
-    figure, (left, right) = pyplot.subplots(1, 2, figsize=(10, 4), layout="constrained")
+def plot_verdict(verdict: Any) -> Any:
+    figure, (left, right) = subplots(10, 4, columns=2)
     share = verdict.probabilities[verdict.prediction]
-    figure.suptitle(f"Predicted {verdict.prediction} ({share:.2f})", **_LITERAL)
+    figure.suptitle(f"Predicted {verdict.prediction} ({share:.2f})", **LITERAL)
     _draw_neighbourhood(verdict, left)
     _draw_members(verdict, right)
     return figure
 
 
-def _draw_neighbourhood(verdict: "Verdict", ax: Any) -> None:
+def _draw_neighbourhood(verdict: Any, ax: Any) -> None:
     """The query and its neighbours, in the two columns that count most."""
     neighbors = verdict.neighbors
     series = [
@@ -33,31 +28,31 @@ def _draw_neighbourhood(verdict: "Verdict", ax: Any) -> None:
         judged = near.label == verdict.judged
         ax.plot([x[0], own_x], [y[0], own_y], color="0.85", zorder=1)
         marks[f"class {verdict.judged}" if judged else "the rest"] = ax.scatter(
-            own_x, own_y, color=_ORANGE if judged else _BLUE, marker="o" if judged else "s", s=60
+            own_x, own_y, color=ORANGE if judged else BLUE, marker="o" if judged else "s", s=60
         )
     for text in ax.legend(marks.values(), marks.keys()).get_texts():
-        text.set(**_LITERAL)
+        text.set(**LITERAL)
     ax.set_title("Nearest training examples")
 
 
 def _place(axis: Any, name: str, values: list[Any]) -> list[float]:
     """Label `axis`, and return the positions of `values` on it."""
-    axis.set_label_text(name, **_LITERAL)
+    axis.set_label_text(name, **LITERAL)
     if all(type(value) is float for value in values):
         return values
     ticks = sorted(set(values), key=lambda value: (type(value).__name__, value))
     axis.set_ticks(
-        range(len(ticks)), ["missing" if tick is None else tick for tick in ticks], **_LITERAL
+        range(len(ticks)), ["missing" if tick is None else str(tick) for tick in ticks], **LITERAL
     )
     return [ticks.index(value) for value in values]
 
 
-def _draw_members(verdict: "Verdict", ax: Any) -> None:
+def _draw_members(verdict: Any, ax: Any) -> None:
     names, shares, weights = zip(*verdict.opinions, strict=True)
-    bars = ax.barh(names, weights, color=[_ORANGE if share > 0.5 else _BLUE for share in shares])
+    bars = ax.barh(names, weights, color=[ORANGE if share > 0.5 else BLUE for share in shares])
     ax.bar_label(
         bars, [f"p = {share:.2f}" if share == share else "not asked" for share in shares], padding=3
     )
     ax.set(xlabel="weight", xlim=(0, 1.25 * max(weights)))
     ax.invert_yaxis()
-    ax.set_title(f"Members, with their probability of {verdict.judged}", **_LITERAL)
+    ax.set_title(f"Members, with their probability of {verdict.judged}", **LITERAL)

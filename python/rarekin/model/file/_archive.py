@@ -8,17 +8,18 @@ file's size. The archive's comment names the format version and the SHA-256 of t
 import hashlib
 import json
 import math
+import os
 import re
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from zipfile import ZIP_STORED, ZipFile, ZipInfo
 
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _TREE = "model.json"
 _ARRAY = "$array"
 _COMMENT = re.compile(rb"rarekin model (\d{1,9}) (.*)", re.DOTALL)
@@ -28,12 +29,10 @@ class NewerFormatError(ValueError):
     """The file was written by a later release."""
 
 
-def write_archive(tree: Any, path: Path) -> None:
+def write_archive(tree: Any, path: Path, version: int = FORMAT_VERSION) -> None:
     arrays: list[NDArray[Any]] = []
 
     def refer(value: Any) -> Any:
-        if isinstance(value, np.generic):
-            return value.item()
         if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
             raise TypeError(f"A model file cannot hold {value!r}.")
         arrays.append(value)
@@ -53,11 +52,12 @@ def write_archive(tree: Any, path: Path) -> None:
             little_endian = array.astype(array.dtype.newbyteorder("<"), order="C", copy=False)
             npy.write_array(buffer, little_endian, version=(1, 0), allow_pickle=False)
             add(f"{number}.npy", buffer.getvalue())
-        archive.comment = f"rarekin model {FORMAT_VERSION} {digest.hexdigest()}".encode()
+        archive.comment = f"rarekin model {version} {digest.hexdigest()}".encode()
 
 
-def read_archive(file: Any, size: int) -> Any:
-    """Read a tree from an open file of `size` bytes. Its arrays are read-only."""
+def read_archive(file: BinaryIO) -> tuple[Any, int]:
+    """Read a tree, whose arrays are read-only, and its format version."""
+    size = os.fstat(file.fileno()).st_size
     with ZipFile(file) as archive:
         if not (stamp := _COMMENT.fullmatch(archive.comment)):
             raise ValueError("it has no format stamp")
@@ -79,7 +79,7 @@ def read_archive(file: Any, size: int) -> Any:
         # Each entry serves once, so a small file cannot stand for a huge model.
         return _parse_array(contents.pop(value[_ARRAY])) if _ARRAY in value else value
 
-    return json.loads(contents.pop(_TREE), object_hook=resolve)
+    return json.loads(contents.pop(_TREE), object_hook=resolve), int(stamp[1])
 
 
 def _parse_array(content: bytes) -> NDArray[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rarekin.training.selection._foreign import Batch, foreign_outputs, positions
+from rarekin.model.selection._queries import ForeignOutputs, foreign_outputs, positions
 
 
 def member_names(predictions: Any) -> list[str] | None:
@@ -40,7 +40,7 @@ def read_predictions(predictions: Any, n_rows: int, names: list[str] | None = No
     return predictions
 
 
-def precomputed_outputs(predictions: NDArray[Any], classes: NDArray[Any]) -> Batch:
+def precomputed_outputs(predictions: NDArray[Any], classes: NDArray[Any]) -> ForeignOutputs:
     if predictions.ndim == 2:
         return foreign_outputs(positions(predictions, classes), np.empty(0))
     if (

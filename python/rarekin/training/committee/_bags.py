@@ -1,89 +1,53 @@
-"""Bags as rows of a table: summaries of their instances, and BFRMIC's opinion of them."""
+"""Fit BFRMIC's opinion of bags, without letting a bag's own label into it."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rarekin._table import Matrix
-from rarekin.estimators._base import NativeClassifier, State
-from rarekin.estimators.fuzzy import BFRMIC
 from rarekin.model._bags import Bags
+from rarekin.model._space import Metric
+from rarekin.model.columns import Matrix
+from rarekin.model.committee._bags import BagTable, summarise
+from rarekin.model.fuzzy._settings import BagToBag, Family, Pairwise, PlainRelation, Settings
+from rarekin.model.fuzzy._state import BagArrays, Output, arrays_of
+from rarekin.training._fuzzy import fit_similarity, train_classifier
+from rarekin.training._space import Scale
 from rarekin.training.committee._task import Indices
 
 _FOLDS = 10
-_SUMMARIES = ("minimum", "maximum", "mean", "spread")
+_AVERAGE_HAUSDORFF = BagToBag(Family.STRICT, average=True)
+_BFRMIC = Pairwise(Family.INVADD, Family.EXP, gamma=0, minority=None, balanced_up_to=0)
 # Every bag is compared with the reference bags. These bounds keep that linear in the data.
 _MOST_BAGS, _MOST_INSTANCES, _MOST_PER_BAG = 2500, 60_000, 500
 
 
-class BagTable:
-    """Turns bags into the rows that the committees judge."""
-
-    def __init__(self, state: State, owner: NativeClassifier) -> None:
-        self._reference, self._scored = BFRMIC(n_jobs=1), state["scored"]
-        for name in ("classes_", "n_features_in_", "feature_names_in_"):
-            if hasattr(owner, name):
-                setattr(self._reference, name, getattr(owner, name))
-        self._reference._adopt(state["reference"])
-
-    @classmethod
-    def fit(
-        cls, bags: Bags, labels: Indices, scored: list[int], seed: int, threads: int
-    ) -> tuple[State, Matrix]:
-        """Return the state, and the table of `bags`, in which no bag's score rests on its label.
-
-        `scored` lists the classes that get a column of BFRMIC's margins.
-        """
-        rng = np.random.default_rng(seed)
-        chosen = _choose_reference(np.minimum(bags.sizes, _MOST_PER_BAG), labels, rng)
-        reference = BFRMIC(n_jobs=threads).fit(_thin(bags[chosen], rng), labels[chosen])
-        similarities = reference.bag_similarity(bags[chosen])
-        # A whole fold is hidden: among equal bags, hiding only one would give its label away.
-        folds = np.argsort(np.lexsort([rng.random(len(chosen)), labels[chosen]])) % _FOLDS
-        least = similarities.min(axis=1, keepdims=True)
-        np.copyto(similarities, least, where=folds[:, None] == folds)
-        blind = BFRMIC(similarity="precomputed", n_jobs=threads).fit(similarities, labels[chosen])
-
-        margins = np.empty((len(bags), labels.max() + 1))
-        margins[chosen] = blind._output(similarities, "margins")
-        if len(others := np.setdiff1d(np.arange(len(bags)), chosen)):
-            margins[others] = reference._output(bags[others], "margins")
-        return {"reference": reference._state, "scored": scored}, _table(bags, margins[:, scored])
-
-    def transform(self, bags: Bags, threads: int) -> Matrix:
-        self._reference.n_jobs = threads
-        margins = self._reference._output(bags, "margins")
-        return _table(bags, margins[:, self._scored])
-
-    def column_names(self, features: list[str], classes: NDArray[np.generic]) -> list[str]:
-        return [
-            *(f"{summary} of {feature}" for summary in _SUMMARIES for feature in features),
-            "bag size",
-            *(f"BFRMIC margin of {label}" for label in classes[self._scored]),
-        ]
-
-
-def count_columns(state: State, n_features: int) -> int:
-    return len(_SUMMARIES) * n_features + 1 + len(state["scored"])
-
-
-def _table(bags: Bags, margins: Matrix) -> Matrix:
-    values, starts, sizes = bags.instances, bags.offsets[:-1], bags.sizes
-    low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-    missing = np.isnan(values)
-    counts = np.where(np.isnan(low), np.nan, np.add.reduceat(~missing, starts, dtype=np.intp))
-
-    def mean(values: Matrix) -> Matrix:
-        values[missing] = 0
-        return np.add.reduceat(values, starts) / counts
-
-    # Offsets from the minimum are exactly 0 for a feature that is constant within a bag.
-    offsets = values - np.repeat(low, sizes, axis=0)
-    mean_offset = mean(offsets)
-    offsets -= np.repeat(mean_offset, sizes, axis=0)
-    spread = np.sqrt(mean(np.square(offsets, out=offsets)))
-    return np.ascontiguousarray(
-        np.column_stack([low, high, low + mean_offset, spread, sizes, margins])
+def fit_bag_table(
+    bags: Bags, labels: Indices, scored: list[int], seed: int, threads: int
+) -> tuple[BagTable, Matrix]:
+    """Return the state, and the table of `bags`, in which no bag's score rests on its label."""
+    rng = np.random.default_rng(seed)
+    chosen = _choose_reference(np.minimum(bags.sizes, _MOST_PER_BAG), labels, rng)
+    thinned = Bags(_thin(bags[chosen], rng))
+    reference = train_classifier(
+        Settings(_AVERAGE_HAUSDORFF, _BFRMIC),
+        arrays_of(thinned),
+        labels[chosen],
+        fit_similarity(thinned.instances, Metric.EUCLIDEAN, Scale.STANDARD),
+        threads,
     )
+    similarities = reference.native.similarities(arrays_of(bags[chosen]), threads)
+    # A whole fold is hidden: among equal bags, hiding only one would give its label away.
+    folds = np.argsort(np.lexsort([rng.random(len(chosen)), labels[chosen]])) % _FOLDS
+    least = similarities.min(axis=1, keepdims=True)
+    np.copyto(similarities, least, where=folds[:, None] == folds)
+    hidden: BagArrays = {"instances": similarities}
+    settings = Settings(PlainRelation.PRECOMPUTED, _BFRMIC)
+    blind = train_classifier(settings, hidden, labels[chosen], None, threads)
+
+    margins = np.empty((len(bags), labels.max() + 1))
+    margins[chosen] = blind.native.predict(hidden, Output.MARGINS, threads)
+    if len(others := np.setdiff1d(np.arange(len(bags)), chosen)):
+        margins[others] = reference.native.predict(arrays_of(bags[others]), Output.MARGINS, threads)
+    return BagTable(reference, scored), summarise(bags, margins[:, scored])
 
 
 def _choose_reference(

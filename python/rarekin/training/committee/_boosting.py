@@ -9,7 +9,7 @@ from scipy.special import expit
 from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
-from rarekin.estimators._base import State
+from rarekin.model.committee._state import TreeState
 from rarekin.training.committee._task import Task
 
 _RATE = 0.2
@@ -76,18 +76,18 @@ class Booster:
             [tree.compute_feature_importances(normalize=False) for tree in self._trees], 0
         )
 
-    def state(self) -> State:
+    def state(self) -> TreeState:
         def joined(name: str) -> NDArray[Any]:
             return np.concatenate([getattr(tree, name) for tree in self._trees])
 
-        return {
-            "node_offsets": np.cumsum([0, *map(len, self._values)], dtype=np.int64),
-            "left": joined("children_left").astype(np.int64),
-            "right": joined("children_right").astype(np.int64),
-            "feature": joined("feature").astype(np.int64),
-            "threshold": joined("threshold"),
-            "value": np.concatenate(self._values),
-        }
+        return TreeState(
+            node_offsets=np.cumsum([0, *map(len, self._values)], dtype=np.int64),
+            left=joined("children_left").astype(np.int64),
+            right=joined("children_right").astype(np.int64),
+            feature=joined("feature").astype(np.int64),
+            threshold=joined("threshold"),
+            value=np.concatenate(self._values),
+        )
 
     def _add_tree(self) -> None:
         task = self._task

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import randomized_svd
 
-from rarekin.estimators._base import State
+from rarekin.model.committee._state import KernelState, LinearState
 from rarekin.training.committee._task import Floats, Indices, Task
 
 _LINEAR_PENALTY = 0.3
@@ -53,7 +53,9 @@ class _Optimum:
         return weighted.T @ weighted
 
 
-def fit_linear(features: NDArray[np.float32], task: Task, seed: int) -> tuple[State, list[Floats]]:
+def fit_linear(
+    features: NDArray[np.float32], task: Task, seed: int
+) -> tuple[LinearState, list[Floats]]:
     """Fit the linear member. Returns its state, its out-of-bag scores, and scores to train on.
 
     Trees must not train on leave-one-out scores: among equal rows, those give the label away.
@@ -75,7 +77,7 @@ def fit_linear(features: NDArray[np.float32], task: Task, seed: int) -> tuple[St
     )
 
 
-def fit_kernel(points: Floats, task: Task) -> tuple[State, Floats]:
+def fit_kernel(points: Floats, task: Task) -> tuple[KernelState, Floats]:
     """Fit the kernel member on landmarks from both sides (Nyström's method)."""
     size = int(np.clip(task.n_rare // 2, 128, 256))
     n_rare = min(task.n_rare, size // 2)
@@ -92,7 +94,7 @@ def fit_kernel(points: Floats, task: Task) -> tuple[State, Floats]:
         _KERNEL_PENALTY,
         _Optimum.without_own_row,
     )
-    return {**state, "landmarks": landmarks}, scores
+    return KernelState(landmarks, state.coefficients, state.intercept), scores
 
 
 def cauchy(points: Floats, landmarks: Floats) -> Floats:
@@ -109,7 +111,7 @@ def _fit(
     task: Task,
     penalty: float,
     *hold_outs: Callable[[_Optimum], Floats],
-) -> tuple[State, list[Floats]]:
+) -> tuple[LinearState, list[Floats]]:
     """Regress on `inputs(rows) @ basis`.
 
     Returns coefficients for the inputs themselves, and every row's score under each hold-out.
@@ -129,4 +131,4 @@ def _fit(
             scores[:, rows] = inputs(rows) @ coefficients + intercept
     optimum = _Optimum(design, design @ model.coef_[0] + model.intercept_[0], part, penalty)
     scores[:, used] = [hold_out(optimum) - part.offset for hold_out in hold_outs]
-    return {"coefficients": coefficients, "intercept": intercept}, list(scores)
+    return LinearState(coefficients, intercept), list(scores)

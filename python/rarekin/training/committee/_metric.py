@@ -28,8 +28,8 @@ def fit_metric(
 
     points = values @ stretch
     kernel, _ = fit_kernel(points, pilot)
-    probes, landmarks = points[pilot.first(200, 200)], kernel["landmarks"]
-    pulls = kernel["coefficients"] * cauchy(probes, landmarks) ** 2
+    probes, landmarks = points[pilot.first(200, 200)], kernel.landmarks
+    pulls = kernel.coefficients * cauchy(probes, landmarks) ** 2
     gradients = pulls @ landmarks - pulls.sum(axis=1, keepdims=True) * probes
     changes, directions = np.linalg.eigh(gradients.T @ gradients)
     turn = directions * (changes.clip(0) / max(changes.mean(), 1e-300) + 1e-3) ** 0.25

@@ -3,7 +3,9 @@
 import numpy as np
 
 from rarekin import _core
-from rarekin.estimators._base import State
+from rarekin.model._schema import to_tree
+from rarekin.model._space import Metric, Space
+from rarekin.model.committee._state import RegionState
 from rarekin.training.committee._task import Floats, Indices, Task
 
 _DEPTH = 5
@@ -11,7 +13,7 @@ _FLOOR = 0.035
 _SET_SIZES = 2048, 10_000
 
 
-def fit_region(points: Floats, task: Task, threads: int) -> tuple[State, Indices, Floats]:
+def fit_region(points: Floats, task: Task, threads: int) -> tuple[RegionState, Indices, Floats]:
     """Draw the selection set.
 
     Returns the region's state but for the losses, the set's positions in the task, and every
@@ -26,18 +28,13 @@ def fit_region(points: Floats, task: Task, threads: int) -> tuple[State, Indices
         _nearest_others(points, side, depth, threads) @ owa_weights for side in sides
     )
     selection = np.concatenate(sides)
-    state = {
-        "points": points[selection],
-        "n_outside": len(sides[0]),
-        "owa_weights": owa_weights,
-        "floor": _FLOOR,
-    }
+    state = RegionState(points[selection], len(sides[0]), np.empty(0), owa_weights, _FLOOR)
     return state, selection, np.log((outside + _FLOOR) / (inside + _FLOOR))
 
 
 def _nearest_others(points: Floats, side: Indices, depth: int, threads: int) -> Floats:
     zeros = np.zeros(points.shape[1])
-    space = {"metric": "euclidean", "fill": zeros, "centre": zeros, "weight": zeros + 1}
+    space = to_tree(Space(Metric.EUCLIDEAN, zeros, zeros, zeros + 1))
     distances = _core.NeighbourIndex(space, points[side], depth + 1, threads).query(
         points, threads
     )[1]

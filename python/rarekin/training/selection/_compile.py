@@ -14,23 +14,23 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from sklearn.utils import get_tags
 
-from rarekin.estimators._base import State
+from rarekin.model.selection._pool import LinearState, Link, PoolState, TreeState
 from rarekin.training._pools import LogisticPerceptron
 
 _TREES = (DecisionTreeClassifier, ExtraTreeClassifier)
 _LINKS = {
-    LinearDiscriminantAnalysis: "softmax",
-    LinearSVC: "none",
-    LogisticPerceptron: "logistic",
-    linear_model.LogisticRegression: "softmax",
-    linear_model.LogisticRegressionCV: "softmax",
-    linear_model.Perceptron: "none",
-    linear_model.RidgeClassifier: "none",
-    linear_model.RidgeClassifierCV: "none",
-    linear_model.SGDClassifier: "none",
+    LinearDiscriminantAnalysis: Link.SOFTMAX,
+    LinearSVC: Link.NONE,
+    LogisticPerceptron: Link.LOGISTIC,
+    linear_model.LogisticRegression: Link.SOFTMAX,
+    linear_model.LogisticRegressionCV: Link.SOFTMAX,
+    linear_model.Perceptron: Link.NONE,
+    linear_model.RidgeClassifier: Link.NONE,
+    linear_model.RidgeClassifierCV: Link.NONE,
+    linear_model.SGDClassifier: Link.NONE,
 }
 if hasattr(linear_model, "PassiveAggressiveClassifier"):  # deprecated in scikit-learn 1.8
-    _LINKS[linear_model.PassiveAggressiveClassifier] = "none"
+    _LINKS[linear_model.PassiveAggressiveClassifier] = Link.NONE
 
 
 class Placed(NamedTuple):
@@ -54,8 +54,8 @@ def is_native(estimator: Any) -> bool:
 
 def compile_pool(
     native: Sequence[Placed], n_members: int, n_classes: int, n_features: int
-) -> State:
-    """Write the state of a native `Pool`. Positions that `native` leaves empty are foreign."""
+) -> PoolState:
+    """Positions that `native` leaves empty are foreign."""
     trees = [member for member in native if type(member.estimator) in _TREES]
     linear = [member for member in native if type(member.estimator) in _LINKS]
     # Whether a tree takes NaN depends on these parameters alone, and tags are slow to build.
@@ -63,36 +63,38 @@ def compile_pool(
         (type(tree), tree.splitter, tree.criterion, tree.monotonic_cst is None): tree
         for tree, *_ in trees
     }
-    return {
-        "n_members": n_members,
-        "n_classes": n_classes,
-        "n_features": n_features,
-        "accepts_nan": not linear
+    return PoolState(
+        n_members=n_members,
+        n_classes=n_classes,
+        n_features=n_features,
+        accepts_nan=not linear
         and all(get_tags(tree).input_tags.allow_nan for tree in kinds.values()),
-        "linear": _compile_linear(linear, n_features) if linear else None,
-        "trees": _compile_trees(trees, n_classes) if trees else None,
-    }
+        linear=_compile_linear(linear, n_features) if linear else None,
+        trees=_compile_trees(trees, n_classes) if trees else None,
+    )
 
 
 def _offsets(sizes: Iterable[int]) -> NDArray[np.int64]:
     return np.cumsum([0, *sizes], dtype=np.int64)
 
 
-def _link(estimator: Any) -> tuple[str, int]:
+def _link(estimator: Any) -> tuple[Link, int]:
     """How scores become probabilities, and a factor on the scores."""
     if type(estimator) is linear_model.SGDClassifier:
-        return {"log_loss": "logistic", "modified_huber": "huber"}.get(estimator.loss, "none"), 1
+        return {"log_loss": Link.LOGISTIC, "modified_huber": Link.HUBER}.get(
+            estimator.loss, Link.NONE
+        ), 1
     if isinstance(estimator, linear_model.LogisticRegression):
         # Before scikit-learn 1.8 these two parameters chose the form of the model.
         form = getattr(estimator, "multi_class", "auto")
         if form == "ovr" or estimator.solver == "liblinear":
-            return "logistic", 1
+            return Link.LOGISTIC, 1
         if form == "multinomial" and len(estimator.classes_) == 2:
-            return "logistic", 2
+            return Link.LOGISTIC, 2
     return _LINKS[type(estimator)], 1
 
 
-def _compile_linear(members: Sequence[Placed], n_features: int) -> State:
+def _compile_linear(members: Sequence[Placed], n_features: int) -> LinearState:
     offsets = _offsets(len(own.classes) if len(own.classes) > 2 else 1 for own in members)
     coefficients, intercepts = np.zeros((offsets[-1], n_features)), np.zeros(offsets[-1])
     links = []
@@ -106,18 +108,18 @@ def _compile_linear(members: Sequence[Placed], n_features: int) -> State:
             factor * np.atleast_2d(member.estimator.coef_).T,
         )
         intercepts[start:stop] = factor * member.estimator.intercept_
-    return {
-        "members": np.array([member.position for member in members], dtype=np.int64),
-        "links": links,
-        "score_offsets": offsets,
-        "coefficients": coefficients,
-        "intercepts": intercepts,
-        "class_offsets": _offsets(len(member.classes) for member in members),
-        "classes": np.concatenate([member.classes for member in members], dtype=np.int64),
-    }
+    return LinearState(
+        members=np.array([member.position for member in members], dtype=np.int64),
+        links=links,
+        score_offsets=offsets,
+        coefficients=coefficients,
+        intercepts=intercepts,
+        class_offsets=_offsets(len(member.classes) for member in members),
+        classes=np.concatenate([member.classes for member in members], dtype=np.int64),
+    )
 
 
-def _compile_trees(members: Sequence[Placed], n_classes: int) -> State:
+def _compile_trees(members: Sequence[Placed], n_classes: int) -> TreeState:
     trees = [member.estimator.tree_ for member in members]
     features, leaf_values = [], []
     for member, tree in zip(members, trees, strict=True):
@@ -131,14 +133,14 @@ def _compile_trees(members: Sequence[Placed], n_classes: int) -> State:
     def joined(name: str, dtype: type) -> NDArray[Any]:
         return np.concatenate([getattr(tree, name) for tree in trees], dtype=dtype)
 
-    return {
-        "members": np.array([member.position for member in members], dtype=np.int64),
-        "node_offsets": _offsets(tree.node_count for tree in trees),
-        "left": joined("children_left", np.int32),
-        "right": joined("children_right", np.int32),
-        "feature": np.concatenate(features, dtype=np.int32),
-        "threshold": joined("threshold", np.float64),
-        "missing_goes_left": joined("missing_go_to_left", np.uint8),
+    return TreeState(
+        members=np.array([member.position for member in members], dtype=np.int64),
+        node_offsets=_offsets(tree.node_count for tree in trees),
+        left=joined("children_left", np.int32),
+        right=joined("children_right", np.int32),
+        feature=np.concatenate(features, dtype=np.int32),
+        threshold=joined("threshold", np.float64),
+        missing_goes_left=joined("missing_go_to_left", np.uint8),
         # Weighted fractions can stray from [0, 1] by rounding.
-        "leaf_values": np.concatenate(leaf_values).clip(0, 1),
-    }
+        leaf_values=np.concatenate(leaf_values).clip(0, 1),
+    )

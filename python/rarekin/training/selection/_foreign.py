@@ -1,17 +1,19 @@
 """The parts of a pool that run in Python: a Pipeline's first steps, and unknown members."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import _safe_indexing
 
+from rarekin import _core
+from rarekin.model.columns import Columns, take_rows
+from rarekin.model.selection._queries import ForeignOutputs, Queries, foreign_outputs, positions
+from rarekin.training.selection._data import for_members
 from rarekin.training.selection._members import Member
-
-Batch: TypeAlias = dict[str, NDArray[Any]]
-"""Some rows as the core takes them: `rows`, and whatever Python supplies for them."""
 
 
 @dataclass
@@ -22,14 +24,14 @@ class ForeignParts:
     feeds_native: bool
     """Whether native members read the steps' output."""
 
-    def outputs(self, X: Any, probabilities: bool) -> Batch:
+    def outputs(self, X: Any, probabilities: bool) -> ForeignOutputs:
         """Call each step and each member once."""
         X = transform(self.steps, X)
-        batch = {}
+        found: ForeignOutputs = {}
         if self.feeds_native:
-            batch["member_rows"] = np.array(X, dtype=np.float64, order="C")
+            found["member_rows"] = np.array(X, dtype=np.float64, order="C")
         if not self.members:
-            return batch
+            return found
         array = X
         if any(member.wants_array for member in self.members):
             array = X.tocsr() if issparse(X) else np.asarray(X)
@@ -47,35 +49,37 @@ class ForeignParts:
                 votes[:, slot] = columns[positions(labels, np.asarray(member.estimator.classes_))]
             if probabilities:
                 given[:, slot, columns] = member.estimator.predict_proba(own)
-        return batch | foreign_outputs(votes, given)
+        return found | foreign_outputs(votes, given)
+
+
+@dataclass(frozen=True)
+class ForeignStage:
+    """Runs those parts on a fitted selector's queries."""
+
+    parts: ForeignParts
+    columns: Columns
+    probabilities: bool
+
+    @property
+    def description(self) -> str:
+        first = self.parts.steps[0] if self.parts.steps else self.parts.members[0].estimator
+        return f"its pool's {type(first).__name__}"
+
+    @property
+    def values_per_row(self) -> int:
+        # A member gives a 16-bit vote, a quarter of a float, and perhaps a float for each class.
+        n_members = len(self.parts.members)
+        return n_members // 4 + n_members * len(self.parts.classes) * self.probabilities
+
+    def supply(
+        self, queries: Queries, X: Any, rows: slice, selector: _core.Selector, threads: int
+    ) -> None:
+        is_whole = isinstance(X, Mapping) or rows == slice(0, len(X))
+        table = for_members(X if is_whole else take_rows(X, rows), queries["rows"], self.columns)
+        queries.update(self.parts.outputs(table, self.probabilities))
 
 
 def transform(steps: list[Any], X: Any) -> Any:
     for step in steps:
         X = step.transform(X)
     return X
-
-
-def positions(labels: NDArray[Any], classes: NDArray[Any]) -> Any:
-    """The position of each label among `classes`."""
-    order = np.argsort(classes)
-    try:
-        found = order.take(np.searchsorted(classes, labels, sorter=order), mode="clip")
-        unknown = labels[classes[found] != labels]
-    except TypeError:
-        unknown = labels.ravel()
-    if len(unknown):
-        raise ValueError(
-            f"A member predicted {unknown.tolist()[0]!r}, which is not one of the "
-            f"classes {classes.tolist()}."
-        )
-    return found
-
-
-def foreign_outputs(votes: NDArray[Any], probabilities: NDArray[Any]) -> Batch:
-    batch: Batch = {"foreign_votes": np.ascontiguousarray(votes, dtype=np.uint16)}
-    if probabilities.size:
-        # Probabilities computed in float32 can pass 1 by rounding.
-        flat = probabilities.clip(0, 1).reshape(len(votes), -1)
-        batch["foreign_probabilities"] = np.ascontiguousarray(flat, dtype=np.float64)
-    return batch

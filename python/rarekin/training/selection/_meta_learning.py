@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-LEVELS = np.arange(11)
+from rarekin.model.selection._rules import NaiveBayes
+
+_LEVELS = np.arange(11)
 _MAX_SPEED = 10
 _ATTRACTION = 2
 
@@ -25,10 +27,20 @@ class Pairs:
 
     def flat(self) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
         """A row of levels for each pair, and its target."""
-        return self.levels.transpose(0, 2, 1).reshape(self.right.size, -1), self.right.ravel()
+        return by_pair(self.levels), self.right.ravel()
 
 
-class NaiveBayes:
+def by_pair(levels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return levels.transpose(0, 2, 1).reshape(-1, levels.shape[1])
+
+
+def fit_naive_bayes(pairs: Pairs, mask: NDArray[np.bool_]) -> NaiveBayes:
+    """The meta-classifier on the features in `mask`, as a table by feature and level."""
+    counts = NaiveBayesCounts(pairs)
+    return NaiveBayes(counts.prior, np.outer(counts.slopes(mask[None]), _LEVELS))
+
+
+class NaiveBayesCounts:
     """Multinomial naive Bayes with smoothing 1, for any subset of the features at once."""
 
     def __init__(self, pairs: Pairs) -> None:
@@ -50,7 +62,7 @@ class NaiveBayes:
 class _OracleDistance:
     """How far a model's competences are from the oracle's 0 and 1, for each mask."""
 
-    def __init__(self, model: NaiveBayes, pairs: Pairs) -> None:
+    def __init__(self, model: NaiveBayesCounts, pairs: Pairs) -> None:
         levels, right = pairs.flat()
         self.model, self.levels, self.right = model, levels.astype(np.float64), right
 
@@ -75,7 +87,7 @@ def select_features(
     the mask returned is the one that did best on `validation`.
     """
     rows = rng.permutation(len(training.right))
-    model = NaiveBayes(training[rows[: (len(rows) + 1) // 2]])
+    model = NaiveBayesCounts(training[rows[: (len(rows) + 1) // 2]])
     fitness = _OracleDistance(model, training[rows[len(rows) // 2 :]])
     check = _OracleDistance(model, validation)
 

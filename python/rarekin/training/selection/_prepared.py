@@ -1,47 +1,29 @@
 """A fitted pool, ready for any selector: compiled, and paired with its selection set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from narwhals.stable.v2.dependencies import is_into_dataframe
 from numpy.typing import NDArray
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator
-from sklearn.utils import check_consistent_length
 
-from rarekin._table import Categories, Matrix, fit_table, take_rows
-from rarekin.estimators._base import State
+from rarekin import _core
+from rarekin.model._schema import Floats, Integers, to_tree
+from rarekin.model._space import Space
+from rarekin.model.columns import take_rows
+from rarekin.model.selection._choice import Choice, Voting
+from rarekin.model.selection._model import Precomputed, SelectionModel
+from rarekin.model.selection._pool import PoolState
 from rarekin.model.selection._precomputed import member_names, precomputed_outputs, read_predictions
-from rarekin.training._labels import encode_labels
+from rarekin.model.selection._queries import ForeignOutputs, MemberInput, positions, subset
+from rarekin.model.selection._rules import Rule
+from rarekin.model.selection._state import RegionSettings, SelectionSet, SelectorState
 from rarekin.training.selection._compile import Placed, compile_pool, is_native
-from rarekin.training.selection._foreign import Batch, ForeignParts, positions, transform
+from rarekin.training.selection._data import LabelledRows, holds_numbers
+from rarekin.training.selection._foreign import ForeignParts, ForeignStage, transform
 from rarekin.training.selection._members import Member, list_members, split_pipeline
-from rarekin.training.selection._rows import MAX_CATEGORIES, with_indicators
-
-
-@dataclass
-class LabelledRows:
-    """What `fit` was given."""
-
-    table: Any
-    """As the members see it."""
-    matrix: Matrix
-    """As the neighbourhood sees it."""
-    categories: Categories
-    classes: NDArray[Any]
-    labels: NDArray[np.intp]
-
-    @classmethod
-    def read(cls, X: Any, y: Any, numeric_text: bool = True) -> "LabelledRows":
-        matrix, categories = fit_table(
-            BaseEstimator(), X, max_categories=MAX_CATEGORIES, numeric_text=numeric_text
-        )
-        classes, labels = encode_labels(y)
-        check_consistent_length(matrix, labels)
-        table = X if is_into_dataframe(X) else matrix
-        return cls(table, with_indicators(matrix, categories), categories, classes, labels)
 
 
 @dataclass
@@ -53,12 +35,13 @@ class PreparedPool:
     selection_rows: NDArray[np.intp]
     classes: NDArray[Any]
     """The classes of the data and of the pool together."""
-    compiled: State
+    compiled: PoolState
     foreign: ForeignParts | None
     lacks_probabilities: str | None
     """The kind of a member that has no probabilities, if there is one."""
-    member_names: list[str] | None = None
-    _outputs: dict[bool, Batch] = field(default_factory=dict)
+    precomputed: Precomputed | None = None
+    _outputs: dict[bool, ForeignOutputs] = field(default_factory=dict)
+    """What Python gave for the selection set, without and with probabilities."""
 
     @classmethod
     def of_pool(
@@ -67,17 +50,17 @@ class PreparedPool:
         data: LabelledRows,
         selection_rows: NDArray[np.intp],
         only: Sequence[int] | None = None,
-    ) -> "PreparedPool":
+    ) -> Self:
         """Compile a fitted pool or, with `only`, the members at those positions."""
         steps, ensemble = split_pipeline(pool)
-        table, width = data.table, data.matrix.shape[1]
+        table, width = data.table, data.features.shape[1]
         numeric = np.ones(table.shape[1], dtype=bool)
         if steps:
             table = transform(steps, take_rows(table, selection_rows[:1]))
             width = table.shape[1]
             numeric = np.full(width, not issparse(table) and np.asarray(table).dtype.kind in "fiub")
-        elif data.categories and table is not data.matrix:
-            numeric = np.array([known is None for known in data.categories])
+        elif table is not data.features:
+            numeric = holds_numbers(data.columns)
         names = list(table.columns) if is_into_dataframe(table) else None
         members = list_members(ensemble, names, table.shape[1])
         classes = _all_classes(data.classes, members)
@@ -106,7 +89,7 @@ class PreparedPool:
         )
 
     @classmethod
-    def of_predictions(cls, predictions: Any, data: LabelledRows) -> "PreparedPool":
+    def of_predictions(cls, predictions: Any, data: LabelledRows) -> Self:
         given = read_predictions(predictions, len(data.labels))
         outputs = precomputed_outputs(given, data.classes)
         return cls(
@@ -114,10 +97,10 @@ class PreparedPool:
             data,
             np.arange(len(given)),
             data.classes,
-            compile_pool([], given.shape[1], len(data.classes), data.matrix.shape[1]),
+            compile_pool([], given.shape[1], len(data.classes), data.features.shape[1]),
             None,
             "a column of labels" if given.ndim == 2 else None,
-            member_names(predictions),
+            Precomputed(member_names(predictions)),
             {False: outputs, True: outputs},
         )
 
@@ -125,13 +108,63 @@ class PreparedPool:
         """The position in `classes` of every row's label, in or out of the selection set."""
         return positions(self.data.classes, self.classes).astype(np.int64)[self.data.labels]
 
-    def selection_batch(self, probabilities: bool) -> Batch:
+    def selection_labels(self) -> Integers:
+        return self.labels()[self.selection_rows]
+
+    def keeping(self, places: Any) -> Self:
+        """The same pool with a part of its selection set."""
+        outputs = {kind: subset(own, places) for kind, own in self._outputs.items()}
+        return replace(self, selection_rows=self.selection_rows[places], _outputs=outputs)
+
+    def on_training_rows(self) -> Self:
+        """The same pool with the rows that it was trained on in place of its selection set."""
+        rows = np.delete(np.arange(len(self.data.labels)), self.selection_rows)
+        return replace(self, selection_rows=rows, _outputs={})
+
+    def member_input(self, probabilities: bool = False) -> MemberInput:
         rows, everything = self.selection_rows, len(self.selection_rows) == len(self.data.labels)
         if self.foreign and probabilities not in self._outputs:
             table = self.data.table if everything else take_rows(self.data.table, rows)
             self._outputs[probabilities] = self.foreign.outputs(table, probabilities)
-        matrix = self.data.matrix if everything else self.data.matrix[rows]
-        return {"rows": matrix, **self._outputs.get(probabilities, {})}
+            # Outputs with probabilities hold the votes too, so the members need not run again.
+            self._outputs.setdefault(False, self._outputs[probabilities])
+        features = self.data.features if everything else self.data.features[rows]
+        return {"rows": features, **self._outputs.get(probabilities, {})}
+
+    def outputs(
+        self, threads: int, probabilities: bool = False
+    ) -> tuple[NDArray[np.uint16], Floats]:
+        """The members' votes on the selection set, and their probabilities if they are wanted."""
+        pool = _core.Pool(to_tree(self.compiled))
+        return pool.outputs(self.member_input(probabilities), probabilities, threads)
+
+    def hits(self, threads: int) -> NDArray[np.bool_]:
+        return self.outputs(threads)[0] == self.selection_labels().astype(np.uint16)[:, None]
+
+    def assemble(
+        self,
+        rule: Rule,
+        choice: Choice,
+        voting: Voting,
+        probabilities: bool,
+        space: Space | None = None,
+        region: RegionSettings | None = None,
+    ) -> SelectionModel:
+        """Make a selector over this pool. Without a `space`, it keeps no selection set."""
+        selection_set = None
+        if space is not None:
+            queries = self.member_input(probabilities)
+            selection_set = SelectionSet(space, queries, self.selection_labels())
+        columns, foreign = self.data.columns, self.foreign
+        return SelectionModel(
+            classes=self.data.as_given(self.classes),
+            columns=columns,
+            selector=SelectorState(self.compiled, selection_set, region, rule, choice, voting),
+            selection_rows=self.selection_rows.astype(np.int64),
+            members=np.arange(self.compiled.n_members, dtype=np.int64),
+            precomputed=self.precomputed,
+            python_stages=(ForeignStage(foreign, columns, probabilities),) if foreign else (),
+        )
 
 
 def _all_classes(classes: NDArray[Any], members: list[Member]) -> NDArray[Any]:

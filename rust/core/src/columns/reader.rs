@@ -131,7 +131,7 @@ impl Reader {
         let orders = [DateOrder::DayFirst, DateOrder::MonthFirst];
         match (self.kind, parsed) {
             (Kind::Number | Kind::Boolean, Cell::Float(_)) => format!(
-                "holds {shown}, which is infinite or beyond {MAX_MAGNITUDE:e}. \
+                "holds {shown}, which is infinity or beyond {MAX_MAGNITUDE:e}. \
                  Correct it, or make it a gap."
             ),
             (Kind::Number, Cell::Text(text))

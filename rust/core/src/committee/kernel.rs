@@ -1,9 +1,20 @@
 //! A weighted sum of Cauchy kernels, 1 / (1 + squared distance), around landmark points.
 
 use fearless_simd::{f32x16, prelude::*};
+use serde::Deserialize;
 
-use super::{Lanes, VECTORS, WIDTH, bounded};
+use super::tile::{PerRow, VECTORS, WIDTH, bounded};
+use crate::state::Vector;
 use crate::{Matrix, Result, ensure};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KernelState<'a> {
+    #[serde(borrow)]
+    landmarks: Matrix<'a>,
+    coefficients: Vector<'a>,
+    intercept: f64,
+}
 
 pub struct KernelMember {
     /// For each landmark l: its coefficient, 1 + |l|², then −2 l.
@@ -13,7 +24,8 @@ pub struct KernelMember {
 }
 
 impl KernelMember {
-    pub fn new(landmarks: Matrix, coefficients: &[f64], intercept: f64) -> Result<Self> {
+    pub fn new(state: &KernelState) -> Result<Self> {
+        let KernelState { landmarks, coefficients: Vector(coefficients), intercept } = *state;
         ensure!(coefficients.len() == landmarks.n_rows(), "each landmark needs one coefficient");
         for values in [landmarks.values(), coefficients, &[intercept]] {
             bounded(values, "the kernel member")?;
@@ -33,7 +45,7 @@ impl KernelMember {
 
     /// Points are bounded and centred, so expanding the square loses no precision that matters.
     #[inline(always)]
-    pub(super) fn score<S: Simd>(&self, simd: S, points: &[Lanes<f32>]) -> Lanes<f32> {
+    pub(super) fn score<S: Simd>(&self, simd: S, points: &[PerRow<f32>]) -> PerRow<f32> {
         let (points, one) = (&points[..self.n_axes], f32x16::splat(simd, 1.0));
         let mut lengths = [f32x16::splat(simd, 0.0); VECTORS];
         for axis in points {

@@ -2,8 +2,8 @@
 
 use fearless_simd::{f32x16, prelude::*};
 
-use super::{Lanes, VECTORS, WIDTH, bounded};
-use crate::members::indices;
+use super::tile::{PerRow, VECTORS, WIDTH, bounded};
+use crate::state::indices;
 use crate::{Result, ensure};
 
 pub struct WeightedSum {
@@ -31,7 +31,7 @@ impl WeightedSum {
     }
 
     #[inline(always)]
-    pub(super) fn of<S: Simd>(&self, simd: S, features: &[Lanes<f32>]) -> Lanes<f32> {
+    pub(super) fn of<S: Simd>(&self, simd: S, features: &[PerRow<f32>]) -> PerRow<f32> {
         let mut sums = [f32x16::splat(simd, self.intercept); VECTORS];
         for &(feature, coefficient) in &self.terms {
             let values = features[feature].as_chunks::<WIDTH>().0;

@@ -1,24 +1,41 @@
 //! From the committees' log odds to class probabilities.
 
-use super::{Committee, TILE, bounded};
+use serde::Deserialize;
+
+use super::members::{Committee, CommitteeState};
+use super::tile::{TILE, bounded};
+use crate::state::Vector;
 use crate::{Executor, Matrix, Result, ensure};
 
-pub struct Model {
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModelState<'a> {
+    n_columns: usize,
     /// One for each class or, with two classes, one for the class `target`.
-    committees: Vec<Committee>,
+    #[serde(borrow)]
+    committees: Vec<CommitteeState<'a>>,
     target: usize,
     /// The logarithm of the factor on each class's probability.
+    log_weights: Vector<'a>,
+}
+
+pub struct Model {
+    committees: Vec<Committee>,
+    target: usize,
     log_weights: Vec<f64>,
 }
 
 impl Model {
-    pub fn new(committees: Vec<Committee>, target: usize, log_weights: &[f64]) -> Result<Self> {
+    pub fn new(state: &ModelState, executor: &Executor) -> Result<Self> {
+        let ModelState { n_columns, target, log_weights: Vector(log_weights), .. } = *state;
+        let committees =
+            state.committees.iter().map(|own| Committee::new(own, n_columns, executor));
+        let committees = committees.collect::<Result<Vec<_>>>()?;
         let n_classes = log_weights.len();
         ensure!(
             target < n_classes
                 && n_classes >= 2
-                && committees.len() == if n_classes == 2 { 1 } else { n_classes }
-                && committees.iter().all(|other| other.n_columns() == committees[0].n_columns()),
+                && committees.len() == if n_classes == 2 { 1 } else { n_classes },
             "the committees do not match the classes"
         );
         Ok(Self { committees, target, log_weights: bounded(log_weights, "the class weighting")? })

@@ -2,21 +2,27 @@
 //!
 //! Each side gives equally many, so the rare side is never crowded out.
 
+use serde::Deserialize;
+
 use crate::geometry::{Metric, Space};
 use crate::neighbours::{Index, Neighbour, Searcher};
 use crate::simd::Level;
+use crate::state::Vector;
 use crate::{Executor, Matrix, Result, ensure};
 
 const MAX_DEPTH: usize = 100;
 
-pub struct RegionArrays<'a> {
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RegionState<'a> {
     /// The training rows outside the class, then those inside it.
+    #[serde(borrow)]
     pub points: Matrix<'a>,
     pub n_outside: usize,
     /// Each member's out-of-bag loss on each row, in [0, 1].
     pub losses: Matrix<'a>,
     /// The OWA weights of one side's neighbours, nearest first.
-    pub owa_weights: &'a [f64],
+    pub owa_weights: Vector<'a>,
     /// Added to every distance, so that a duplicate row is strong evidence but not proof.
     pub floor: f64,
 }
@@ -30,8 +36,9 @@ pub struct Region {
 }
 
 impl Region {
-    pub fn new(arrays: &RegionArrays, executor: &Executor) -> Result<Self> {
-        let RegionArrays { points, n_outside, losses, owa_weights, floor } = *arrays;
+    pub fn new(state: &RegionState, executor: &Executor) -> Result<Self> {
+        let RegionState { points, n_outside, losses, owa_weights: Vector(owa_weights), floor } =
+            *state;
         let in_unit_range = |values: &[f64]| values.iter().all(|value| (0.0..=1.0).contains(value));
         ensure!(
             losses.n_rows() == points.n_rows() && in_unit_range(losses.values()),

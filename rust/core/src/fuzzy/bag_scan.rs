@@ -9,13 +9,13 @@ use std::ops::Range;
 use fearless_simd::{dispatch, f64x8, prelude::*};
 
 use super::bags::{Bags, runs};
-use super::gallery::{Gallery, Group};
 use super::layout::Layout;
 use super::owa::{self, Family};
-use super::terms::Scratch;
-use super::training::{Distances, Job, Target};
-use crate::Result;
-use crate::geometry::dense::{Lanes, TILE, WIDTH, room};
+use super::packed::{Group, PackedInstances};
+use super::scan::{Distances, Scratch, Target};
+use crate::geometry::dense::{Lanes, TILE, WIDTH};
+use crate::memory::room;
+use crate::{Executor, Result};
 
 /// Bag distances held at once, in vectors.
 const WAVE: usize = 1 << 17;
@@ -36,7 +36,7 @@ pub struct BagDistance {
 }
 
 pub struct BagScan<'a> {
-    pub gallery: &'a Gallery,
+    pub packed: &'a PackedInstances,
     pub layout: &'a Layout,
     pub distance: BagDistance,
 }
@@ -50,10 +50,10 @@ struct Probes {
 
 impl Probes {
     fn new(
-        gallery: &Gallery,
+        packed: &PackedInstances,
         bags: Bags,
         chosen: impl Iterator<Item = usize>,
-        job: &Job,
+        executor: &Executor,
     ) -> Result<Self> {
         const ROWS_PER_TASK: usize = 256;
         let (mut rows, mut starts) = (Vec::new(), vec![0]);
@@ -61,15 +61,15 @@ impl Probes {
             rows.extend(bags.rows(bag));
             starts.push(rows.len());
         }
-        let point_len = gallery.dense.point_len();
+        let point_len = packed.dense.point_len();
         let mut points = vec![0.0; rows.len() * point_len];
-        job.executor()?.run(
+        executor.run(
             rows.chunks(ROWS_PER_TASK).zip(points.chunks_mut(ROWS_PER_TASK * point_len)),
-            || vec![0.0; gallery.space().n_features()],
+            || vec![0.0; packed.space().n_features()],
             |pulled, (rows, points)| {
                 for (&row, point) in rows.iter().zip(points.chunks_exact_mut(point_len)) {
-                    gallery.pull_in(bags.instances().row(row), pulled);
-                    gallery.dense.prepare(pulled, point);
+                    packed.pull_in(bags.instances().row(row), pulled);
+                    packed.dense.prepare(pulled, point);
                 }
             },
         )?;
@@ -98,18 +98,24 @@ struct Buffers {
 }
 
 impl BagScan<'_> {
-    pub fn run(&self, bags: Bags, range: Range<usize>, target: Target, job: &Job) -> Result<()> {
+    pub fn run(
+        &self,
+        bags: Bags,
+        range: Range<usize>,
+        target: Target,
+        executor: &Executor,
+    ) -> Result<()> {
         let Target { out, width, sink } = target;
-        let n_groups = self.gallery.groups.len();
+        let n_groups = self.packed.groups.len();
         let step = (WAVE / n_groups).max(TILE);
         let mut table = vec![Entry::default(); n_groups * step.min(range.len())];
         for (wave, out) in out.chunks_mut(step * width).enumerate() {
             let (first, count) = (wave * step, out.len() / width);
             let probes =
-                Probes::new(self.gallery, bags, range.clone().skip(first).take(count), job)?;
-            self.fill(&probes, &mut table, |_| count, job)?;
+                Probes::new(self.packed, bags, range.clone().skip(first).take(count), executor)?;
+            self.fill(&probes, &mut table, |_| count, executor)?;
             let target = Target { out, width, sink };
-            self.deliver(first, target, job, |probe, row| {
+            self.deliver(first, target, executor, |probe, row| {
                 for (group, lanes) in row.iter_mut().enumerate() {
                     lanes.0 = table[group * count + probe];
                 }
@@ -119,17 +125,17 @@ impl BagScan<'_> {
     }
 
     /// Measures the training bags against themselves, each pair once if the table is small.
-    pub fn run_own(&self, bags: Bags, target: Target, job: &Job) -> Result<()> {
+    pub fn run_own(&self, bags: Bags, target: Target, executor: &Executor) -> Result<()> {
         // A group meets the slots up to its own.
         let start = |group: usize| group * (group + 1) / 2 * WIDTH;
-        let size = start(self.gallery.groups.len());
+        let size = start(self.packed.groups.len());
         if size > TRIANGLE {
-            return self.run(bags, 0..bags.n_bags(), target, job);
+            return self.run(bags, 0..bags.n_bags(), target, executor);
         }
-        let probes = Probes::new(self.gallery, bags, self.layout.units.iter().copied(), job)?;
+        let probes = Probes::new(self.packed, bags, self.layout.units.iter().copied(), executor)?;
         let mut table = vec![Entry::default(); size];
-        self.fill(&probes, &mut table, |group| (group + 1) * WIDTH, job)?;
-        self.deliver(0, target, job, |bag, row| {
+        self.fill(&probes, &mut table, |group| (group + 1) * WIDTH, executor)?;
+        self.deliver(0, target, executor, |bag, row| {
             let slot = self.layout.slots[bag];
             let (earlier, later) = row.split_at_mut(slot / WIDTH);
             let mirrored = &table[start(slot / WIDTH)..];
@@ -147,14 +153,14 @@ impl BagScan<'_> {
         &self,
         first_probe: usize,
         target: Target,
-        job: &Job,
+        executor: &Executor,
         read_row: impl Fn(usize, &mut [Lanes]) + Sync,
     ) -> Result<()> {
         let Target { out, width, sink } = target;
-        let level = job.executor()?.level;
-        job.executor()?.run(
+        let level = executor.level;
+        executor.run(
             out.chunks_mut(WIDTH * width).enumerate(),
-            || (Scratch::new(level), vec![Lanes::default(); self.gallery.groups.len()]),
+            || (Scratch::new(level), vec![Lanes::default(); self.packed.groups.len()]),
             |(scratch, row), (task, out)| {
                 for (probe, out) in (task * WIDTH..).zip(out.chunks_mut(width)) {
                     read_row(probe, row);
@@ -172,27 +178,26 @@ impl BagScan<'_> {
         probes: &Probes,
         mut table: &mut [Entry],
         count: impl Fn(usize) -> usize,
-        job: &Job,
+        executor: &Executor,
     ) -> Result<()> {
         let mut most_gaps = MOST_STRICT_WORK / probes.point_len;
         if self.distance.family != Family::Strict {
             most_gaps = most_gaps.min(MOST_SOFT_GAPS);
         }
         let mut tasks = Vec::new();
-        for (number, group) in self.gallery.groups.iter().enumerate() {
+        for (number, group) in self.packed.groups.iter().enumerate() {
             let n_columns = group.panels.len();
             for bags in runs(0..count(number), TASK / n_columns, |bag| probes.starts[bag]) {
                 let out;
                 (out, table) = table.split_at_mut(bags.len());
                 let rows = probes.rows(bags.clone());
                 if bags.len() == 1 && rows.len() * n_columns > most_gaps {
-                    out[0] = self.measure_huge(probes, rows, group, job)?;
+                    out[0] = self.measure_huge(probes, rows, group, executor)?;
                 } else {
                     tasks.push((group, bags, out));
                 }
             }
         }
-        let executor = job.executor()?;
         let level = executor.level;
         executor.run(tasks.into_iter(), Buffers::default, |own, (group, bags, out)| {
             if self.distance.family == Family::Strict {
@@ -214,7 +219,7 @@ impl BagScan<'_> {
         own: &mut Buffers,
         out: &mut [Entry],
     ) {
-        let Gallery { dense, ruler, .. } = self.gallery;
+        let PackedInstances { dense, normaliser, .. } = self.packed;
         let (n_columns, sizes) = (group.panels.len(), group.sizes.load(simd));
         let (zero, far) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, f64::INFINITY));
         let average = self.distance.average;
@@ -234,22 +239,29 @@ impl BagScan<'_> {
                     least = least.min(gap.load(simd));
                     of_column.store(of_column.load(simd).min(gap.load(simd)));
                 }
-                of_rows =
-                    if average { of_rows + ruler.distances(least) } else { of_rows.max(least) };
+                of_rows = if average {
+                    of_rows + normaliser.distances(least)
+                } else {
+                    of_rows.max(least)
+                };
                 if row + 1 < probes.starts[bag + 1] {
                     continue;
                 }
                 let (mut total, mut left) = (zero, sizes);
                 for of_column in of_columns.iter_mut() {
                     let least = left.simd_gt(zero).select(of_column.load(simd), zero);
-                    total = if average { total + ruler.distances(least) } else { total.max(least) };
+                    total = if average {
+                        total + normaliser.distances(least)
+                    } else {
+                        total.max(least)
+                    };
                     left -= 1.0;
                     of_column.store(far);
                 }
                 let distances = if average {
                     (of_rows + total) / (sizes + (row + 1 - probes.starts[bag]) as f64)
                 } else {
-                    ruler.distances(of_rows.max(total))
+                    normaliser.distances(of_rows.max(total))
                 };
                 out[bag - bags.start] = distances.into();
                 (bag, of_rows) = (bag + 1, zero);
@@ -284,13 +296,13 @@ impl BagScan<'_> {
         probes: &Probes,
         rows: Range<usize>,
         group: &Group,
-        job: &Job,
+        executor: &Executor,
     ) -> Result<Entry> {
         let mut of_rows = vec![Lanes::default(); rows.len()];
         let mut of_columns = vec![Lanes::default(); group.panels.len()];
-        let level = job.executor()?.level;
+        let level = executor.level;
         let pieces = of_rows.chunks_mut(TILE).zip(rows.clone().step_by(TILE));
-        job.executor()?.run(pieces, Vec::new, |gaps, (out, first)| {
+        executor.run(pieces, Vec::new, |gaps, (out, first)| {
             let points = probes.points(first..first + out.len());
             dispatch!(level, simd => {
                 let block = self.block(simd, points, group.panels.clone(), gaps);
@@ -298,7 +310,7 @@ impl BagScan<'_> {
             });
         })?;
         let pieces = of_columns.chunks_mut(TILE).zip(group.panels.clone().step_by(TILE));
-        job.executor()?.run(pieces, Buffers::default, |own, (out, first)| {
+        executor.run(pieces, Buffers::default, |own, (out, first)| {
             let (points, panels) = (probes.points(rows.clone()), first..first + out.len());
             dispatch!(level, simd => {
                 let block = self.block(simd, points, panels, &mut own.gaps);
@@ -319,9 +331,9 @@ impl BagScan<'_> {
         panels: Range<usize>,
         buffer: &'b mut Vec<Lanes>,
     ) -> &'b mut [Lanes] {
-        let block = room(buffer, points.len() / self.gallery.dense.point_len() * panels.len());
-        self.gallery.dense.gaps(simd.level(), points, panels.clone(), block, panels.len());
-        self.gallery.ruler.convert(simd, block);
+        let block = room(buffer, points.len() / self.packed.dense.point_len() * panels.len());
+        self.packed.dense.gaps(simd.level(), points, panels.clone(), block, panels.len());
+        self.packed.normaliser.convert(simd, block);
         block
     }
 

@@ -2,14 +2,34 @@
 
 use std::ops::Range;
 
-use crate::{Matrix, Result, ensure};
+use serde::Deserialize;
+
+use crate::state::Vector;
+use crate::{Error, Matrix, Result, ensure};
 
 /// Runs of rows in one matrix. No bag is empty.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "BagArrays<'a>", bound = "'de: 'a")]
 pub struct Bags<'a> {
     instances: Matrix<'a>,
     /// Where each bag starts, and the last one ends. Without them every row is a bag.
     offsets: Option<&'a [i64]>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct BagArrays<'a> {
+    #[serde(borrow)]
+    instances: Matrix<'a>,
+    offsets: Option<Vector<'a, i64>>,
+}
+
+impl<'a> TryFrom<BagArrays<'a>> for Bags<'a> {
+    type Error = Error;
+
+    fn try_from(BagArrays { instances, offsets }: BagArrays<'a>) -> Result<Self> {
+        offsets.map_or(Ok(Self::of_rows(instances)), |offsets| Self::new(instances, offsets.0))
+    }
 }
 
 impl<'a> Bags<'a> {

@@ -2,14 +2,17 @@
 
 use std::ops::Range;
 
+use serde::Deserialize;
+
 use super::bags::{Bags, runs};
 use super::instance_scan::Shortlists;
 use super::owa::{Family, Owa};
 use super::rule::{Rule, Scorer};
-use super::terms::{Scratch, TIE_BREAK, Terms};
-use super::training::{Distances, Job, Relation, Target, Training};
-use crate::geometry::Space;
-use crate::geometry::dense::room;
+use super::scan::{Distances, Scratch, Target};
+use super::state::{Data, FuzzyState, Learned, Membership, Relation, Settings};
+use super::terms::{TIE_BREAK, Terms};
+use super::training::Training;
+use crate::memory::room;
 use crate::{Executor, Result, ensure};
 
 const MAX_CLASSES: usize = 1000;
@@ -18,38 +21,8 @@ const WAVE: usize = 1 << 18;
 /// The most values in the table of memberships, or of one bag's terms: 2 GB.
 const MAX_TABLE: usize = 1 << 28;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Settings {
-    pub relation: Relation,
-    pub rule: Rule,
-    /// How a training unit's fuzzy class memberships are found; `None` makes them crisp.
-    pub membership: Option<(Relation, Family)>,
-    /// How the memberships of a query's instances become the bag's, if they are the probes.
-    pub pooling: Family,
-}
-
-/// A training set.
-#[derive(Clone, Copy)]
-pub struct Data<'a> {
-    /// With precomputed similarities, those; only fitting reads them.
-    pub bags: Bags<'a>,
-    /// The class of each bag, from 0.
-    pub labels: &'a [usize],
-    pub space: Option<&'a Space>,
-    /// The distance at which similarity ends, if not the diagonal of the data's box.
-    pub diameter: Option<f64>,
-}
-
-/// What fitting finds by measuring the training set against itself.
-pub struct Learned {
-    /// With fuzzy memberships, each unit's distance to each class. For FROVOCO, each class's mean
-    /// affinity to each class.
-    pub table: Vec<f64>,
-    /// A typical gap between the two best scores.
-    pub spread: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Output {
     LowerApproximations,
     Scores,
@@ -69,33 +42,33 @@ pub struct Classifier {
 }
 
 impl Classifier {
-    pub fn fit(settings: Settings, data: Data, executor: &Executor) -> Result<(Self, Learned)> {
-        let job = &Job::new(executor);
-        let mut model = Self::assemble(settings, &data, job)?;
+    /// Returns the classifier, and the table and the spread of its [`Learned`].
+    pub fn fit(
+        settings: Settings,
+        data: &Data,
+        executor: &Executor,
+    ) -> Result<(Self, Vec<f64>, f64)> {
+        let mut model = Self::assemble(settings, data, executor)?;
         model.training.check(data.bags)?;
         ensure!(data.bags.n_bags() == data.labels.len(), "each bag needs one label");
         let table = match (settings.membership, settings.rule) {
-            (Some(membership), _) => model.learn_memberships(membership, &data, job)?,
-            (_, Rule::Affinity { .. }) => model.learn_signatures(&data, job)?,
+            (Some(membership), _) => model.learn_memberships(membership, data, executor)?,
+            (_, Rule::Affinity { .. }) => model.learn_signatures(data, executor)?,
             _ => Vec::new(),
         };
         model.adopt(settings, &table)?;
-        model.spread = model.learn_spread(data.bags, job)?;
+        model.spread = model.learn_spread(data.bags, executor)?;
         let spread = model.spread;
-        Ok((model, Learned { table, spread }))
+        Ok((model, table, spread))
     }
 
     /// Rebuilds a fitted classifier without measuring the training set again.
-    pub fn restore(
-        settings: Settings,
-        data: Data,
-        learned: &Learned,
-        executor: &Executor,
-    ) -> Result<Self> {
-        let mut model = Self::assemble(settings, &data, &Job::new(executor))?;
-        model.adopt(settings, &learned.table)?;
-        ensure!((TIE_BREAK..=1e6).contains(&learned.spread), "the spread is out of range");
-        model.spread = learned.spread;
+    pub fn restore(state: &FuzzyState, executor: &Executor) -> Result<Self> {
+        let FuzzyState { settings, ref data, learned: Learned { table, spread } } = *state;
+        let mut model = Self::assemble(settings, data, executor)?;
+        model.adopt(settings, &table)?;
+        ensure!((TIE_BREAK..=1e6).contains(&spread), "the spread is out of range");
+        model.spread = spread;
         Ok(model)
     }
 
@@ -118,7 +91,7 @@ impl Classifier {
     ) -> Result<()> {
         self.training.check(queries)?;
         ensure!(out.len() == queries.n_bags() * self.n_classes(), "the output has the wrong size");
-        self.score(queries, output, &[], out, &Job::new(executor))
+        self.score(queries, output, &[], out, executor)
     }
 
     /// Writes the similarity of each bag to each training bag.
@@ -133,11 +106,11 @@ impl Classifier {
             }
         };
         let target = Target { out, width, sink };
-        self.training.scan(queries, 0..n_bags, None, target, &Job::new(executor))
+        self.training.scan(queries, 0..n_bags, None, target, executor)
     }
 
-    fn assemble(settings: Settings, data: &Data, job: &Job) -> Result<Self> {
-        let labels = data.labels;
+    fn assemble(settings: Settings, data: &Data, executor: &Executor) -> Result<Self> {
+        let labels = &data.labels;
         let mut seen = [false; MAX_CLASSES + 1];
         labels.iter().for_each(|&label| seen[label.min(MAX_CLASSES)] = true);
         ensure!(
@@ -152,10 +125,10 @@ impl Classifier {
         let (sizes, fuzzy) = (training.layout.class_sizes(), settings.membership.is_some());
         let scorer = Scorer::new(settings.rule, sizes.clone(), fuzzy)?;
         let terms = Terms::new(scorer.terms(), &sizes);
-        let shortlists = match (&training.gallery, settings.relation, fuzzy) {
-            (Some(gallery), Relation::InstanceToInstance, false) => {
+        let shortlists = match (&training.packed, settings.relation, fuzzy) {
+            (Some(packed), Relation::InstanceToInstance, false) => {
                 let instances = data.bags.instances();
-                Some(Shortlists::new(gallery, &training.layout, instances, &terms.needed, job)?)
+                Some(Shortlists::new(packed, &training.layout, instances, &terms.needed, executor)?)
             }
             _ => None,
         };
@@ -187,13 +160,13 @@ impl Classifier {
     /// The plain fuzzy classifier's distances from each training unit to each class.
     fn learn_memberships(
         &self,
-        (relation, family): (Relation, Family),
+        Membership { relation, family }: Membership,
         data: &Data,
-        job: &Job,
+        executor: &Executor,
     ) -> Result<Vec<f64>> {
         let own = self.training.relation;
         let other = match (own, relation) {
-            (Relation::InstanceToInstance, Relation::InstanceToBag(_)) => {
+            (Relation::InstanceToInstance, Relation::InstanceToBag { .. }) => {
                 Some(Training::new(relation, data)?)
             }
             _ => {
@@ -204,16 +177,20 @@ impl Classifier {
         let training = other.as_ref().unwrap_or(&self.training);
         let sizes = training.layout.class_sizes();
         let terms =
-            Terms::new(Scorer::new(Rule::Fuzzy(family), sizes.clone(), false)?.terms(), &sizes);
+            Terms::new(Scorer::new(Rule::Fuzzy { family }, sizes.clone(), false)?.terms(), &sizes);
         let mut table = table(self.n_units(), sizes.len())?;
         let sink = &|scratch: &mut Scratch, _, distances: Distances, out: &mut [f64]| {
             terms.evaluate(distances, scratch, out);
         };
-        training.scan_own(data.bags, Target { out: &mut table, width: sizes.len(), sink }, job)?;
+        training.scan_own(
+            data.bags,
+            Target { out: &mut table, width: sizes.len(), sink },
+            executor,
+        )?;
         Ok(table)
     }
 
-    fn learn_signatures(&self, data: &Data, job: &Job) -> Result<Vec<f64>> {
+    fn learn_signatures(&self, data: &Data, executor: &Executor) -> Result<Vec<f64>> {
         let (m, sizes) = (self.n_classes(), self.training.layout.class_sizes());
         ensure!(self.n_units() == data.bags.instances().n_rows(), "FROVOCO takes rows, not bags");
         let (mut signatures, mut wave) = (vec![0.0; m * m], Vec::new());
@@ -225,7 +202,13 @@ impl Classifier {
         for rows in runs(0..data.labels.len(), WAVE / m, |row| row) {
             let out = room(&mut wave, rows.len() * m);
             let target = Target { out, width: m, sink };
-            self.training.scan(data.bags, rows.clone(), self.shortlists.as_ref(), target, job)?;
+            self.training.scan(
+                data.bags,
+                rows.clone(),
+                self.shortlists.as_ref(),
+                target,
+                executor,
+            )?;
             for (affinities, &label) in out.chunks(m).zip(&data.labels[rows]) {
                 signatures[label * m..].iter_mut().zip(affinities).for_each(|(sum, a)| *sum += a);
             }
@@ -237,7 +220,7 @@ impl Classifier {
     }
 
     /// The median winning margin of a few training bags, each scored without itself.
-    fn learn_spread(&self, bags: Bags, job: &Job) -> Result<f64> {
+    fn learn_spread(&self, bags: Bags, executor: &Executor) -> Result<f64> {
         let (n_bags, m) = (bags.n_bags(), self.n_classes());
         let count = (n_bags / 64).clamp(12, 32).min(n_bags);
         let mut sample: Vec<usize> = (0..count).map(|draw| draw * n_bags / count).collect();
@@ -253,7 +236,7 @@ impl Classifier {
         let hidden: Vec<_> = sample.iter().map(own_slots).collect();
         let mut margins = vec![0.0; sample.len() * m];
         bags.with_subset(&sample, |bags| {
-            self.score(bags, Output::Margins, &hidden, &mut margins, job)
+            self.score(bags, Output::Margins, &hidden, &mut margins, executor)
         })?;
         margins.retain(|&margin| margin > 10.0 * TIE_BREAK);
         margins.sort_by(f64::total_cmp);
@@ -267,7 +250,7 @@ impl Classifier {
         output: Output,
         hidden: &[Range<usize>],
         out: &mut [f64],
-        job: &Job,
+        executor: &Executor,
     ) -> Result<()> {
         let (n_bags, m, n_terms) = (queries.n_bags(), self.n_classes(), self.terms.list.len());
         let shortlists = self.shortlists.as_ref().filter(|_| hidden.is_empty());
@@ -281,7 +264,7 @@ impl Classifier {
                 self.with_terms(distances, scratch, |terms| self.finish(terms, output, out));
             };
             let target = Target { out, width: m, sink };
-            return self.training.scan(queries, 0..n_bags, shortlists, target, job);
+            return self.training.scan(queries, 0..n_bags, shortlists, target, executor);
         }
         for wave in runs(0..n_bags, WAVE / n_terms, |bag| queries.start(bag)) {
             let owners: Vec<usize> =
@@ -292,10 +275,10 @@ impl Classifier {
                 self.terms.evaluate(distances, scratch, out);
             };
             let target = Target { out: &mut terms, width: n_terms, sink };
-            self.training.scan(queries, wave.clone(), shortlists, target, job)?;
+            self.training.scan(queries, wave.clone(), shortlists, target, executor)?;
 
-            let level = job.executor()?.level;
-            job.executor()?.run(
+            let level = executor.level;
+            executor.run(
                 wave.clone().zip(out[wave.start * m..].chunks_mut(m)),
                 || (Scratch::new(level), Vec::new()),
                 |(scratch, column), (bag, out)| {

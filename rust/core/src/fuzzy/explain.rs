@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::bags::Bags;
 use super::classifier::{Classifier, Output, table};
 use super::owa::Owa;
-use super::terms::{Scratch, Source, Term};
-use super::training::{Distances, Job, Target};
+use super::scan::{Distances, Scratch, Target};
+use super::terms::{Source, Term};
 use crate::geometry::{Dense, DenseScratch};
 use crate::{Executor, Matrix, Result, ensure};
 
@@ -19,7 +19,6 @@ const MATCHES: usize = 3;
 /// What speaks for one class in the contest that decided a prediction.
 pub struct Evidence {
     pub class: usize,
-    pub probability: f64,
     /// The heaviest first.
     pub witnesses: Vec<Witness>,
 }
@@ -42,21 +41,21 @@ pub struct Match {
 
 impl Classifier {
     /// For each query, the `top` witnesses of the predicted class and of the runner-up.
-    /// `training` is the bags that the classifier was built from.
+    /// `training` is the bags that the classifier was built from. `probabilities` gets the answers.
     pub fn explain(
         &self,
         training: Bags,
         queries: Bags,
         top: usize,
+        probabilities: &mut [f64],
         executor: &Executor,
     ) -> Result<Vec<[Evidence; 2]>> {
-        let (job, m) = (&Job::new(executor), self.n_classes());
-        let mut probabilities = vec![0.0; queries.n_bags() * m];
-        self.predict(queries, Output::Probabilities, &mut probabilities, executor)?;
-        let owners: Vec<usize> = match &self.training.gallery {
+        let m = self.n_classes();
+        self.predict(queries, Output::Probabilities, probabilities, executor)?;
+        let owners: Vec<usize> = match &self.training.packed {
             None => (0..self.n_units()).collect(),
-            Some(gallery) => {
-                training.instances().check_features(gallery.space().n_features())?;
+            Some(packed) => {
+                training.instances().check_features(packed.space().n_features())?;
                 let units = |bag| self.training.units_of(training, bag).map(move |_| bag);
                 (0..training.n_bags()).flat_map(units).collect()
             }
@@ -67,18 +66,14 @@ impl Classifier {
             let ranked = smallest(probabilities.iter().map(|share| -share).zip(0..).collect(), 2);
             let sides = [(ranked[0].1, ranked[1].1), (ranked[1].1, ranked[0].1)];
             let terms = sides.map(|(class, rival)| self.scorer.support(class, rival));
-            let tallies = self.weigh(queries, query, terms, &owners, job)?;
-            let mut evidence = sides.map(|(class, _)| Evidence {
-                class,
-                probability: probabilities[class],
-                witnesses: Vec::new(),
-            });
+            let tallies = self.weigh(queries, query, terms, &owners, executor)?;
+            let mut evidence = sides.map(|(class, _)| Evidence { class, witnesses: Vec::new() });
             for (evidence, tallies) in evidence.iter_mut().zip(tallies) {
                 let weights = tallies.iter().map(|tally| -tally.weight).zip(0..);
                 for (_, bag) in smallest(weights.filter(|(weight, _)| *weight < 0.0).collect(), top)
                 {
                     let Tally { weight, weighted_distance } = tallies[bag];
-                    let matches = self.matches(queries.bag(query), training, bag, job)?;
+                    let matches = self.matches(queries.bag(query), training, bag, executor)?;
                     let similarity = 1.0 - weighted_distance / weight;
                     evidence.witnesses.push(Witness { bag, weight, similarity, matches });
                 }
@@ -95,14 +90,14 @@ impl Classifier {
         query: usize,
         terms: [usize; 2],
         owners: &[usize],
-        job: &Job,
+        executor: &Executor,
     ) -> Result<[Vec<Tally>; 2]> {
         let (training, width) = (&self.training, self.training.layout.units.len());
         let (probes, range) = match training.relation.probes_are_instances() {
             true => (Bags::of_rows(queries.instances()), queries.rows(query)),
             false => (queries, query..query + 1),
         };
-        let shares = self.pooling_weights(probes, range.clone(), terms, job)?;
+        let shares = self.pooling_weights(probes, range.clone(), terms, executor)?;
         let mut tallies = [(); 2].map(|_| vec![Tally::default(); owners[owners.len() - 1] + 1]);
         let sink = &|_: &mut Scratch, _, distances: Distances, out: &mut [f64]| {
             out.copy_from_slice(distances.values);
@@ -111,7 +106,7 @@ impl Classifier {
             let block = first..(first + BLOCK).min(range.end);
             let mut distances = vec![0.0; block.len() * width];
             let target = Target { out: &mut distances, width, sink };
-            training.scan(probes, block.clone(), None, target, job)?;
+            training.scan(probes, block.clone(), None, target, executor)?;
             for (probe, distances) in block.zip(distances.chunks(width)) {
                 for ((tallies, shares), term) in tallies.iter_mut().zip(&shares).zip(terms) {
                     for (slot, weight) in self.slot_weights(self.terms.list[term], distances) {
@@ -132,7 +127,7 @@ impl Classifier {
         probes: Bags,
         range: Range<usize>,
         terms: [usize; 2],
-        job: &Job,
+        executor: &Executor,
     ) -> Result<[Vec<f64>; 2]> {
         let (count, width) = (range.len(), self.terms.list.len());
         if count == 1 {
@@ -142,12 +137,18 @@ impl Classifier {
         let sink = &|scratch: &mut Scratch, _, distances: Distances, out: &mut [f64]| {
             self.terms.evaluate(distances, scratch, out);
         };
-        self.training.scan(probes, range, None, Target { out: &mut values, width, sink }, job)?;
+        self.training.scan(
+            probes,
+            range,
+            None,
+            Target { out: &mut values, width, sink },
+            executor,
+        )?;
         let owa = Owa::new(self.pooling, count);
         Ok(terms.map(|term| {
             let column = values.chunks(width).map(|values| self.pooling_sign() * values[term]);
             let mut shares = vec![0.0; count];
-            let ranked = smallest(column.zip(0..).collect(), owa.len());
+            let ranked = smallest(column.zip(0..).collect(), owa.n_ranks());
             ranked.iter().zip(owa.weights()).for_each(|(&(_, probe), w)| shares[probe] = w);
             shares
         }))
@@ -169,18 +170,28 @@ impl Classifier {
                 slots(class).chain(slots(rival)).map(value).collect()
             }
         };
-        smallest(values, term.owa.len()).into_iter().map(|(_, slot)| slot).zip(term.owa.weights())
+        smallest(values, term.owa.n_ranks())
+            .into_iter()
+            .map(|(_, slot)| slot)
+            .zip(term.owa.weights())
     }
 
-    fn matches(&self, query: Matrix, training: Bags, bag: usize, job: &Job) -> Result<Vec<Match>> {
-        let Some(gallery) = &self.training.gallery else { return Ok(Vec::new()) };
-        let dense = Dense::new(gallery.space(), training.bag(bag), 0..training.rows(bag).len());
+    fn matches(
+        &self,
+        query: Matrix,
+        training: Bags,
+        bag: usize,
+        executor: &Executor,
+    ) -> Result<Vec<Match>> {
+        let Some(packed) = &self.training.packed else { return Ok(Vec::new()) };
+        let dense = Dense::new(packed.space(), training.bag(bag), 0..training.rows(bag).len());
         let (mut scratch, mut pulled) = (DenseScratch::default(), vec![0.0; query.n_cols()]);
         let mut nearest = Vec::new();
         for row in query.rows() {
-            gallery.pull_in(row, &mut pulled);
+            executor.check()?;
+            packed.pull_in(row, &mut pulled);
             let pulled = Matrix::new(&pulled, 1, pulled.len())?;
-            for gaps in dense.gaps_from(job.executor()?.level, pulled, &mut scratch) {
+            for gaps in dense.gaps_from(executor.level, pulled, &mut scratch) {
                 nearest.extend(gaps.iter().copied().zip(0..).min_by(by_value));
             }
         }
@@ -188,7 +199,7 @@ impl Classifier {
         let named = closest.into_iter().map(|(gap, query_instance)| Match {
             query_instance,
             training_instance: nearest[query_instance].1,
-            similarity: 1.0 - gallery.ruler.distance(gap),
+            similarity: 1.0 - packed.normaliser.distance(gap),
         });
         Ok(named.collect())
     }

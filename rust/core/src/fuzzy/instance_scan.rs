@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::gallery::Gallery;
 use super::layout::Layout;
 use super::owa::Family;
-use super::terms::Scratch;
-use super::training::{Distances, Job, Target};
-use crate::geometry::dense::{Lanes, TILE, WIDTH, room};
+use super::packed::PackedInstances;
+use super::scan::{Distances, Scratch, Target};
+use crate::geometry::dense::{Lanes, TILE, WIDTH};
+use crate::memory::room;
 use crate::neighbours::{Index, PACKET, Searcher};
-use crate::{Matrix, Result};
+use crate::{Executor, Matrix, Result};
 
 /// Instances whose distances are held at once.
 const BLOCK: usize = 2 * TILE;
@@ -30,11 +30,11 @@ pub struct Shortlists {
 impl Shortlists {
     /// `needed` says how many of each class's nearest `instances` matter.
     pub fn new(
-        gallery: &Gallery,
+        packed: &PackedInstances,
         layout: &Layout,
         instances: Matrix,
         needed: &[usize],
-        job: &Job,
+        executor: &Executor,
     ) -> Result<Self> {
         let (mut indexes, mut classes, mut start) = (Vec::new(), Vec::new(), 0);
         for (slots, &k) in layout.classes.iter().zip(needed) {
@@ -43,7 +43,7 @@ impl Shortlists {
                 let rows = layout.units[slots.clone()].iter().flat_map(|&row| instances.row(row));
                 let values: Vec<f64> = rows.copied().collect();
                 let rows = Matrix::new(&values, slots.len(), instances.n_cols())?;
-                Some(Index::new(gallery.space(), rows, k, job.executor()?)?)
+                Some(Index::new(packed.space(), rows, k, executor)?)
             } else {
                 None
             };
@@ -57,7 +57,7 @@ impl Shortlists {
 }
 
 pub struct InstanceScan<'a> {
-    pub gallery: &'a Gallery,
+    pub packed: &'a PackedInstances,
     pub layout: &'a Layout,
     /// How the distances to a bag's instances become one.
     pub family: Family,
@@ -74,10 +74,9 @@ struct Buffers<'a> {
 }
 
 impl InstanceScan<'_> {
-    pub fn run(&self, queries: Matrix, target: Target, job: &Job) -> Result<()> {
-        let executor = job.executor()?;
-        let (level, gallery) = (executor.level, self.gallery);
-        let (n_features, point_len) = (queries.n_cols(), gallery.dense.point_len());
+    pub fn run(&self, queries: Matrix, target: Target, executor: &Executor) -> Result<()> {
+        let (level, packed) = (executor.level, self.packed);
+        let (n_features, point_len) = (queries.n_cols(), packed.dense.point_len());
         let classes = self.shortlists.map_or(&self.layout.classes, |lists| &lists.classes);
         let indexes = self.shortlists.map_or(&[][..], |lists| &lists.indexes);
         let stride = classes[classes.len() - 1].end.div_ceil(WIDTH);
@@ -99,8 +98,8 @@ impl InstanceScan<'_> {
             let points = room(&mut own.points, count * point_len);
             let prepared = rows.chunks_exact_mut(n_features).zip(points.chunks_exact_mut(point_len));
             for (query, (row, point)) in prepared.enumerate() {
-                gallery.pull_in(queries.row(task * step + query), row);
-                gallery.dense.prepare(row, point);
+                packed.pull_in(queries.row(task * step + query), row);
+                packed.dense.prepare(row, point);
             }
             for searcher in own.searchers.iter_mut().flatten() {
                 searcher.search(rows.chunks_exact(n_features));
@@ -120,7 +119,7 @@ impl InstanceScan<'_> {
                     for (searcher, place) in own.searchers.iter().zip(classes) {
                         let found = searcher.as_ref().map_or(&[][..], |s| s.found(query));
                         for (value, neighbour) in values[place.clone()].iter_mut().zip(found) {
-                            *value = gallery.ruler.distance(neighbour.gap);
+                            *value = packed.normaliser.distance(neighbour.gap);
                         }
                     }
                     sink(&mut own.scratch, task * step + query, Distances { values, classes }, out);
@@ -140,9 +139,9 @@ impl InstanceScan<'_> {
         out: &mut [Lanes],
         stride: usize,
     ) {
-        let Gallery { dense, ruler, .. } = self.gallery;
+        let PackedInstances { dense, normaliser, .. } = self.packed;
         let slots = &self.layout.classes[class];
-        let groups = &self.gallery.groups[slots.start / WIDTH..slots.end.div_ceil(WIDTH)];
+        let groups = &self.packed.groups[slots.start / WIDTH..slots.end.div_ceil(WIDTH)];
         let n_points = points.len() / dense.point_len();
         // The first group is the longest.
         let longest = groups[0].panels.len();
@@ -153,7 +152,7 @@ impl InstanceScan<'_> {
             if longest == 1 {
                 dense.gaps(simd.level(), points, panels, out, stride);
                 for point in 0..n_points {
-                    ruler.convert(simd, &mut out[point * stride..][..groups.len()]);
+                    normaliser.convert(simd, &mut out[point * stride..][..groups.len()]);
                 }
                 continue;
             }
@@ -163,7 +162,8 @@ impl InstanceScan<'_> {
                 let first = group.panels.start - panels.start;
                 for point in 0..n_points {
                     let gaps = &mut gaps[point * panels.len() + first..][..group.panels.len()];
-                    let distances = ruler.to_bags(simd, self.family, gaps, group.sizes.load(simd));
+                    let distances =
+                        normaliser.to_bags(simd, self.family, gaps, group.sizes.load(simd));
                     out[point * stride + column].store(distances);
                 }
             }

@@ -1,40 +1,24 @@
 //! Ordered weighted averages, as soft minima: rank 0 is the smallest value.
 
-use std::str::FromStr;
-
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+use serde::Deserialize;
 
 use super::network::sort_lanes;
 use super::sort::Sorter;
 use crate::geometry::dense::{Lanes, WIDTH};
-use crate::{Error, Result};
 
 /// Exponential weights beyond this rank add up to less than 4e-15.
 const EXP_RANKS: usize = 48;
 
 /// How weights fall with rank.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Family {
     Strict,
     Exp,
     Invadd,
     Add,
     Mean,
-}
-
-impl FromStr for Family {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        match name {
-            "Strict" => Ok(Self::Strict),
-            "Exp" => Ok(Self::Exp),
-            "Invadd" => Ok(Self::Invadd),
-            "Add" => Ok(Self::Add),
-            "Mean" => Ok(Self::Mean),
-            _ => Err(Error::Invalid(format!("unknown family of weights {name:?}"))),
-        }
-    }
 }
 
 impl Family {
@@ -69,7 +53,7 @@ impl Owa {
         Self { family, len: len.min(most) }
     }
 
-    pub fn len(self) -> usize {
+    pub fn n_ranks(self) -> usize {
         self.len
     }
 

@@ -2,11 +2,14 @@
 //!
 //! Scores are computed as *leads*, which differ from them by a constant and keep more precision.
 
+use serde::Deserialize;
+
 use super::owa::{Family, Owa};
 use super::terms::{Source, Term, pair_position};
 use crate::{Result, ensure};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Approximation {
     /// The similarity to a class.
     Upper,
@@ -15,10 +18,11 @@ pub enum Approximation {
     Both,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Rule {
     /// The similarity to all units of each class: BFMIC and IFMIC.
-    Fuzzy(Family),
+    Fuzzy { family: Family },
     /// Each class against the rest, over the `k` nearest units: FRNN.
     Nearest { family: Family, k: usize, approximation: Approximation },
     /// A lower approximation for each side of each pair of classes: IFROWANN, BFRMIC and IFRMIC.
@@ -48,7 +52,7 @@ pub struct Scorer {
 impl Scorer {
     pub fn new(rule: Rule, sizes: Vec<usize>, fuzzy: bool) -> Result<Self> {
         let valid = match rule {
-            Rule::Fuzzy(_) => !fuzzy,
+            Rule::Fuzzy { .. } => !fuzzy,
             Rule::Nearest { k, .. } => k > 0 && !fuzzy,
             Rule::Pairwise { gamma, .. } => (0.0..=1.0).contains(&gamma),
             Rule::Affinity { k, threshold } => k > 0 && threshold >= 1.0 && !fuzzy,
@@ -72,7 +76,7 @@ impl Scorer {
             _ => Term { source: Source::Rest(class), owa },
         };
         match self.rule {
-            Rule::Fuzzy(family) => classes.map(|c| own(c, Owa::new(family, sizes[c]))).collect(),
+            Rule::Fuzzy { family } => classes.map(|c| own(c, Owa::new(family, sizes[c]))).collect(),
             Rule::Nearest { family, k, .. } => {
                 let owa = |size: usize| Owa::new(family, k.min(size));
                 (classes.clone().map(|c| own(c, owa(sizes[c]))))
@@ -126,7 +130,7 @@ impl Scorer {
     /// The term whose units speak for `class` in its contest with `rival`.
     pub fn support(&self, class: usize, rival: usize) -> usize {
         match self.rule {
-            Rule::Fuzzy(_) | Rule::Nearest { .. } => class,
+            Rule::Fuzzy { .. } | Rule::Nearest { .. } => class,
             Rule::Pairwise { .. } => pair_position(rival, class, self.n_classes()),
             Rule::Affinity { .. } => self.own_term(class, self.sizes[rival]),
         }
@@ -146,7 +150,7 @@ impl Scorer {
                     let own = &terms[class * (m - 1)..][..m - 1];
                     own.iter().copied().fold(1.0, f64::min) + f64::from(self.fuzzy)
                 }
-                Rule::Fuzzy(_) => f64::NAN,
+                Rule::Fuzzy { .. } => f64::NAN,
                 _ => terms[m + class],
             };
         }
@@ -155,7 +159,7 @@ impl Scorer {
     /// What turns a lead into a score.
     pub fn base(&self) -> f64 {
         match self.rule {
-            Rule::Fuzzy(_) | Rule::Nearest { approximation: Approximation::Upper, .. } => 1.0,
+            Rule::Fuzzy { .. } | Rule::Nearest { approximation: Approximation::Upper, .. } => 1.0,
             Rule::Nearest { approximation: Approximation::Lower, .. } => 0.0,
             Rule::Nearest { .. } | Rule::Pairwise { .. } => 0.5,
             Rule::Affinity { .. } => 0.0,
@@ -170,7 +174,7 @@ impl Scorer {
         }
         for (class, out) in out.iter_mut().enumerate() {
             *out = match self.rule {
-                Rule::Fuzzy(_) | Rule::Nearest { approximation: Approximation::Upper, .. } => {
+                Rule::Fuzzy { .. } | Rule::Nearest { approximation: Approximation::Upper, .. } => {
                     -terms[class]
                 }
                 Rule::Nearest { approximation: Approximation::Lower, .. } => terms[m + class],

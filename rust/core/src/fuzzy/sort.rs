@@ -7,7 +7,8 @@
 use fearless_simd::{Level, dispatch, f64x4, f64x8, prelude::*};
 
 use super::network::sort_keys;
-use crate::geometry::dense::{Lanes, WIDTH, room};
+use crate::geometry::dense::{Lanes, WIDTH};
+use crate::memory::room;
 
 /// Fewer values sort faster by insertion. With more, positions would crowd places out of the keys.
 const KEYED: std::ops::RangeInclusive<usize> = 12..=1 << 14;

@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::dispatch;
 
 use super::owa::Owa;
-use super::sort::Sorter;
-use super::training::Distances;
-use crate::geometry::dense::room;
+use super::scan::{Distances, Scratch};
+use crate::memory::room;
 
 /// What the farther class loses when the implicator is 1 everywhere for both.
 pub const TIE_BREAK: f64 = 1e-13;
@@ -30,21 +29,6 @@ pub struct Term {
     pub owa: Owa,
 }
 
-/// The working memory of one thread.
-pub struct Scratch {
-    pub sorter: Sorter,
-    /// Free for the caller, to hold the terms' values.
-    pub terms: Vec<f64>,
-    pool: Vec<f64>,
-    values: Vec<f64>,
-}
-
-impl Scratch {
-    pub fn new(level: Level) -> Self {
-        Self { sorter: Sorter::new(level), terms: Vec::new(), pool: Vec::new(), values: Vec::new() }
-    }
-}
-
 pub struct Terms {
     pub list: Vec<Term>,
     /// How many of each class's nearest units the `Class` and `Rest` terms read.
@@ -59,17 +43,17 @@ pub struct Terms {
 impl Terms {
     pub fn new(list: Vec<Term>, sizes: &[usize]) -> Self {
         let rests = list.iter().filter(|term| matches!(term.source, Source::Rest(_)));
-        let longest_rest = rests.map(|term| term.owa.len()).max().unwrap_or(0);
+        let longest_rest = rests.map(|term| term.owa.n_ranks()).max().unwrap_or(0);
         let mut needed: Vec<usize> = sizes.iter().map(|&size| size.min(longest_rest)).collect();
         let mut needs_order = vec![longest_rest > 0; sizes.len()];
         for term in &list {
             if let Source::Class(class) = term.source {
-                needed[class] = needed[class].max(term.owa.len());
+                needed[class] = needed[class].max(term.owa.n_ranks());
                 needs_order[class] |= term.owa.needs_order(sizes[class]);
             }
         }
         let pooled = list.iter().filter_map(|term| match term.source {
-            Source::Rest(class) => Some(term.owa.len() + needed[class]),
+            Source::Rest(class) => Some(term.owa.n_ranks() + needed[class]),
             _ => None,
         });
         let pooled = pooled.max().unwrap_or(0).min(needed.iter().sum());
@@ -94,7 +78,7 @@ impl Terms {
             *out = match source {
                 Source::Class(class) => owa.of_sorted(nearest(class), sorter.level),
                 Source::Rest(class) => {
-                    let rest = room(values, owa.len());
+                    let rest = room(values, owa.n_ranks());
                     subtract(&pool[..self.pooled], nearest(class), rest);
                     owa.of_sorted(rest, sorter.level)
                 }

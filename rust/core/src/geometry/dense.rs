@@ -11,8 +11,9 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
-use super::{Metric, Space};
+use super::space::{Metric, Space};
 use crate::Matrix;
+use crate::memory::room;
 
 /// Points side by side in a vector.
 pub const WIDTH: usize = 8;
@@ -51,15 +52,6 @@ impl Lanes {
     pub fn store<S: Simd>(&mut self, vector: f64x8<S>) {
         vector.store_array(&mut self.0);
     }
-}
-
-/// The first `len` items of a reusable buffer, which grows if it has to.
-#[inline(always)]
-pub fn room<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
-    if buffer.len() < len {
-        buffer.resize(len, T::default());
-    }
-    &mut buffer[..len]
 }
 
 /// Rows laid out in panels.

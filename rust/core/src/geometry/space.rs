@@ -1,10 +1,10 @@
 //! A metric together with the scaling of each feature.
 
-use std::str::FromStr;
-
 use fearless_simd::{Level, dispatch, f64x4, prelude::*};
+use serde::Deserialize;
 
 use crate::matrix::MAX_MAGNITUDE;
+use crate::state::Vector;
 use crate::{Error, Result, ensure};
 
 /// Points are padded to a multiple of this, and summed in as many lanes on every instruction set,
@@ -12,7 +12,8 @@ use crate::{Error, Result, ensure};
 const LANES: usize = 4;
 const MAX_WEIGHT: f64 = 1e50;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Metric {
     Euclidean,
     Manhattan,
@@ -20,16 +21,21 @@ pub enum Metric {
     Cosine,
 }
 
-impl FromStr for Metric {
-    type Err = Error;
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SpaceState<'a> {
+    metric: Metric,
+    #[serde(borrow)]
+    fill: Vector<'a>,
+    centre: Vector<'a>,
+    weight: Vector<'a>,
+}
 
-    fn from_str(name: &str) -> Result<Self> {
-        match name {
-            "euclidean" => Ok(Self::Euclidean),
-            "manhattan" => Ok(Self::Manhattan),
-            "cosine" => Ok(Self::Cosine),
-            _ => Err(Error::Invalid(format!("unknown metric {name:?}"))),
-        }
+impl TryFrom<SpaceState<'_>> for Space {
+    type Error = Error;
+
+    fn try_from(state: SpaceState) -> Result<Self> {
+        Self::new(state.metric, &state.fill, &state.centre, &state.weight)
     }
 }
 
@@ -39,7 +45,8 @@ impl FromStr for Metric {
 /// the metric is Manhattan. Points keep the raw values and differences are weighted afterwards,
 /// so a huge offset costs no precision and equal differences stay tied. Under the cosine, points
 /// are unit vectors with one more axis that only zero vectors use.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "SpaceState")]
 pub struct Space {
     metric: Metric,
     fill: Vec<f64>,

@@ -3,9 +3,12 @@
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+use serde::Deserialize;
 
-use super::{Class, Group, Outputs, PoolShape, first_largest, indices, runs};
-use crate::{Error, Matrix, Result, ensure};
+use super::group::{Group, PoolShape};
+use super::outputs::{Class, Outputs, first_largest};
+use crate::state::{Vector, indices, runs};
+use crate::{Matrix, Result, ensure};
 
 /// Scores side by side in a vector.
 const WIDTH: usize = 8;
@@ -13,20 +16,24 @@ const WIDTH: usize = 8;
 const TILE: usize = 4;
 
 /// A member has one score for each of its classes, or a single score if it has two classes.
-pub struct LinearArrays<'a> {
-    pub members: &'a [i64],
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LinearState<'a> {
+    #[serde(borrow)]
+    pub members: Vector<'a, i64>,
     /// How each member turns scores into probabilities.
-    pub links: &'a [String],
-    pub score_offsets: &'a [i64],
+    pub links: Vec<Link>,
+    pub score_offsets: Vector<'a, i64>,
     /// A row for each score.
     pub coefficients: Matrix<'a>,
-    pub intercepts: &'a [f64],
-    pub class_offsets: &'a [i64],
-    pub classes: &'a [i64],
+    pub intercepts: Vector<'a>,
+    pub class_offsets: Vector<'a, i64>,
+    pub classes: Vector<'a, i64>,
 }
 
-#[derive(Clone, Copy)]
-enum Link {
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Link {
     /// The member has no probabilities, and its vote stands in for them.
     None,
     /// One logistic curve per score, normalised.
@@ -53,42 +60,35 @@ pub struct LinearMembers {
 }
 
 impl LinearMembers {
-    pub fn new(arrays: &LinearArrays, shape: PoolShape) -> Result<Self> {
-        let positions = indices(arrays.members, shape.n_members, "a linear member's position")?;
+    pub fn new(state: &LinearState, shape: PoolShape) -> Result<Self> {
+        let positions = indices(&state.members, shape.n_members, "a linear member's position")?;
         let (count, n_scores, n_features) =
-            (positions.len(), arrays.intercepts.len(), shape.n_features);
-        let classes = indices(arrays.classes, shape.n_classes, "a linear member's class")?;
-        arrays.coefficients.check_features(n_features)?;
+            (positions.len(), state.intercepts.len(), shape.n_features);
+        let classes = indices(&state.classes, shape.n_classes, "a linear member's class")?;
+        state.coefficients.check_features(n_features)?;
         ensure!(
-            arrays.links.len() == count && arrays.coefficients.n_rows() == n_scores,
+            state.links.len() == count && state.coefficients.n_rows() == n_scores,
             "the linear members' arrays differ in length"
         );
         ensure!(
-            arrays
+            state
                 .coefficients
                 .values()
                 .iter()
-                .chain(arrays.intercepts)
+                .chain(state.intercepts.0)
                 .all(|value| value.is_finite()),
             "a linear member has a coefficient that is not finite"
         );
-        let score_runs = runs(arrays.score_offsets, count, n_scores)?;
-        let class_runs = runs(arrays.class_offsets, count, classes.len())?;
+        let score_runs = runs(&state.score_offsets, count, n_scores)?;
+        let class_runs = runs(&state.class_offsets, count, classes.len())?;
         let (mut members, mut two_class) = (Vec::new(), Vec::new());
-        for (((scores, own), link), &position) in
-            score_runs.into_iter().zip(class_runs).zip(arrays.links).zip(&positions)
+        for (((scores, own), &link), &position) in
+            score_runs.into_iter().zip(class_runs).zip(&state.links).zip(&positions)
         {
             ensure!(
                 own.len() == scores.len().max(2),
                 "a linear member's scores and classes differ"
             );
-            let link = match link.as_str() {
-                "none" => Link::None,
-                "logistic" => Link::Logistic,
-                "softmax" => Link::Softmax,
-                "huber" => Link::Huber,
-                _ => return Err(Error::Invalid(format!("unknown link {link:?}"))),
-            };
             let classes: Vec<Class> = classes[own].iter().map(|&class| class as Class).collect();
             if scores.len() == 1 {
                 two_class.push((position as u32, scores.start as u32, [classes[0], classes[1]]));
@@ -97,7 +97,7 @@ impl LinearMembers {
         }
         let mut panels = vec![[0.0; WIDTH]; n_scores.div_ceil(WIDTH) * (n_features + 1)];
         for (score, (coefficients, intercept)) in
-            arrays.coefficients.rows().zip(arrays.intercepts).enumerate()
+            state.coefficients.rows().zip(state.intercepts.0).enumerate()
         {
             let panel = &mut panels[score / WIDTH * (n_features + 1)..];
             for (line, &value) in panel.iter_mut().zip([intercept].into_iter().chain(coefficients))

@@ -49,3 +49,9 @@ impl Outputs {
         self.probabilities[row * self.width + class * self.n_members + member] = probability;
     }
 }
+
+/// The position of the first largest value.
+pub(crate) fn first_largest(values: &[f64]) -> usize {
+    (1..values.len())
+        .fold(0, |best, position| if values[position] > values[best] { position } else { best })
+}

@@ -2,45 +2,30 @@
 
 use std::ops::Range;
 
-use super::{Class, Outputs};
+use serde::Deserialize;
+
+use super::group::{Group, PoolShape};
+use super::linear::{LinearMembers, LinearState};
+use super::outputs::{Class, Outputs};
+use super::trees::{TreeMembers, TreeState};
 use crate::simd::Level;
 use crate::{Executor, Matrix, Result, ensure};
 
-const MAX_MEMBERS: usize = 100_000;
-const MAX_CLASSES: usize = 1_000;
 /// Rows per block: enough to repay loading a tree into the cache.
 const MAX_BLOCK: usize = 256;
 const BLOCK_BYTES: usize = 1 << 20;
 
-#[derive(Clone, Copy, Debug)]
-pub struct PoolShape {
+/// Members that neither `linear` nor `trees` holds are foreign.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PoolState<'a> {
     pub n_members: usize,
     pub n_classes: usize,
     pub n_features: usize,
-}
-
-impl PoolShape {
-    pub fn new(n_members: usize, n_classes: usize, n_features: usize) -> Result<Self> {
-        ensure!(
-            (1..=MAX_MEMBERS).contains(&n_members),
-            "a pool must have 1 to {MAX_MEMBERS} members, not {n_members}"
-        );
-        ensure!(
-            (2..=MAX_CLASSES).contains(&n_classes),
-            "a pool must have 2 to {MAX_CLASSES} classes, not {n_classes}"
-        );
-        ensure!(n_features < 1 << 22, "{n_features} features are too many");
-        Ok(Self { n_members, n_classes, n_features })
-    }
-}
-
-/// Members of one kind.
-pub trait Group: Send + Sync {
-    /// The members' positions in the pool.
-    fn members(&self) -> &[usize];
-
-    /// Sets these members' outputs for a block of at most 256 rows of the pool's width.
-    fn evaluate(&self, level: Level, rows: Matrix, outputs: &mut Outputs);
+    pub accepts_nan: bool,
+    #[serde(borrow)]
+    pub linear: Option<LinearState<'a>>,
+    pub trees: Option<TreeState<'a>>,
 }
 
 /// What the members need for some rows.
@@ -71,15 +56,22 @@ pub struct Pool {
 }
 
 impl Pool {
-    /// Members that no group holds are foreign.
-    pub fn new(shape: PoolShape, groups: Vec<Box<dyn Group>>, accepts_nan: bool) -> Result<Self> {
+    pub fn new(state: &PoolState) -> Result<Self> {
+        let shape = PoolShape::new(state.n_members, state.n_classes, state.n_features)?;
+        let mut groups: Vec<Box<dyn Group>> = Vec::new();
+        if let Some(linear) = &state.linear {
+            groups.push(Box::new(LinearMembers::new(linear, shape)?));
+        }
+        if let Some(trees) = &state.trees {
+            groups.push(Box::new(TreeMembers::new(trees, shape)?));
+        }
         let mut native = vec![false; shape.n_members];
         for &member in groups.iter().flat_map(|group| group.members()) {
             ensure!(native.get(member) == Some(&false), "member {member} is defined twice");
             native[member] = true;
         }
         let foreign = (0..shape.n_members).filter(|&member| !native[member]).collect();
-        Ok(Self { shape, groups, foreign, accepts_nan })
+        Ok(Self { shape, groups, foreign, accepts_nan: state.accepts_nan })
     }
 
     pub fn shape(&self) -> PoolShape {

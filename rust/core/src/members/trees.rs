@@ -4,8 +4,11 @@
 //! direction when missing.
 
 use fearless_simd::{Level, dispatch};
+use serde::Deserialize;
 
-use super::{Class, Group, Outputs, PoolShape, first_largest, indices, runs};
+use super::group::{Group, PoolShape};
+use super::outputs::{Class, Outputs, first_largest};
+use crate::state::{Vector, indices, runs};
 use crate::{Matrix, Result, ensure};
 
 /// Walks in step, which hides the latency of each other's loads.
@@ -16,15 +19,18 @@ const STRIDE: usize = 5;
 const WALKS: usize = 256;
 
 /// The nodes of all trees, one tree after another, each parent before its children.
-pub struct TreeArrays<'a> {
-    pub members: &'a [i64],
-    pub node_offsets: &'a [i64],
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TreeState<'a> {
+    #[serde(borrow)]
+    pub members: Vector<'a, i64>,
+    pub node_offsets: Vector<'a, i64>,
     /// Children are counted from their tree's root, and are −1 at a leaf.
-    pub left: &'a [i32],
-    pub right: &'a [i32],
-    pub feature: &'a [i32],
-    pub threshold: &'a [f64],
-    pub missing_goes_left: &'a [u8],
+    pub left: Vector<'a, i32>,
+    pub right: Vector<'a, i32>,
+    pub feature: Vector<'a, i32>,
+    pub threshold: Vector<'a>,
+    pub missing_goes_left: Vector<'a, u8>,
     /// A row of class probabilities for each leaf, in node order.
     pub leaf_values: Matrix<'a>,
 }
@@ -69,10 +75,10 @@ pub struct TreeMembers {
 }
 
 impl TreeMembers {
-    pub fn new(arrays: &TreeArrays, shape: PoolShape) -> Result<Self> {
-        let TreeArrays { left, right, feature, threshold, missing_goes_left, leaf_values, .. } =
-            *arrays;
-        let positions = indices(arrays.members, shape.n_members, "a tree's position")?;
+    pub fn new(state: &TreeState, shape: PoolShape) -> Result<Self> {
+        let TreeState { left, right, feature, threshold, missing_goes_left, leaf_values, .. } =
+            *state;
+        let positions = indices(&state.members, shape.n_members, "a tree's position")?;
         let n_nodes = left.len();
         ensure!(
             [right.len(), feature.len(), threshold.len(), missing_goes_left.len()] == [n_nodes; 4]
@@ -89,7 +95,7 @@ impl TreeMembers {
         let (mut nodes, mut details) =
             (vec![Node::default(); n_nodes], vec![Detail::default(); n_nodes]);
         let (mut roots, mut n_leaves, mut places) = (Vec::new(), 0, Vec::new());
-        for tree in runs(arrays.node_offsets, positions.len(), n_nodes)? {
+        for tree in runs(&state.node_offsets, positions.len(), n_nodes)? {
             roots.push(tree.start as u32);
             places.clear();
             places.resize(tree.len(), None);

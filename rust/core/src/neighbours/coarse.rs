@@ -2,7 +2,7 @@
 //!
 //! Half the squared gap over each block of axes is summed in 16 bits, and may wrap around. That can
 //! only make a far row look near, which costs a measurement and never an answer. A query for which
-//! this grid is too coarse notices from its false alarms, and goes back to the fine one.
+//! this grid is too coarse notices from its false positives, and goes back to the fine one.
 
 use fearless_simd::{Level, prelude::*, u16x32};
 

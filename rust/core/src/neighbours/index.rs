@@ -5,7 +5,6 @@ use super::copies::drop_surplus_copies;
 use super::grid::{Grid, Survey};
 use super::kernels::{AxisPair, LEAF, PANEL, WIDTH, store};
 use super::partition::in_leaf_order;
-use super::searcher::{PACKET, Searcher};
 use crate::geometry::Space;
 use crate::memory::{prefetch, zeros};
 use crate::{Executor, Matrix, Result, ensure};
@@ -13,8 +12,8 @@ use crate::{Executor, Matrix, Result, ensure};
 /// Rows rounded per task.
 const BLOCK: usize = 2048;
 
-/// One storey of the tree: bounding boxes, sixteen to a panel. A panel is one box of the storey above.
-pub(super) struct Storey {
+/// One level of the tree: bounding boxes, sixteen to a panel. A panel is one box of the level above.
+pub(super) struct TreeLevel {
     pub n_boxes: usize,
     pub boxes: Vec<AxisPair>,
 }
@@ -30,8 +29,8 @@ pub struct Index {
     pub(super) panels: Vec<AxisPair>,
     pub(super) own_terms: Vec<[[i32; WIDTH]; 2]>,
     pub(super) coarse: Option<Coarse>,
-    /// The leaves' boxes first; the last storey is one panel.
-    pub(super) storeys: Vec<Storey>,
+    /// The leaves' boxes first; the last level is one panel.
+    pub(super) tree_levels: Vec<TreeLevel>,
 }
 
 impl Index {
@@ -107,7 +106,7 @@ impl Index {
             points,
             panels,
             own_terms,
-            storeys: storeys(corners, cell_len),
+            tree_levels: tree_levels(corners, cell_len),
             grid,
         })
     }
@@ -119,40 +118,6 @@ impl Index {
     /// The number of neighbours that a search returns.
     pub fn k(&self) -> usize {
         self.k
-    }
-
-    /// Writes the `k` nearest rows of each query, and their distances.
-    pub fn query(
-        &self,
-        queries: Matrix,
-        rows: &mut [i64],
-        distances: &mut [f64],
-        executor: &Executor,
-    ) -> Result<()> {
-        queries.check_features(self.space.n_features())?;
-        let size = queries.n_rows().checked_mul(self.k);
-        ensure!(
-            size == Some(rows.len()) && size == Some(distances.len()),
-            "the outputs have the wrong size"
-        );
-        let level = executor.level;
-        let packets = rows.chunks_mut(PACKET * self.k).zip(distances.chunks_mut(PACKET * self.k));
-        executor.run(
-            packets.enumerate(),
-            || Searcher::new(self, level),
-            |searcher, (packet, (rows, distances))| {
-                let packet = queries.slice(packet * PACKET..packet * PACKET + rows.len() / self.k);
-                searcher.search(packet.rows());
-                let outputs = rows.chunks_mut(self.k).zip(distances.chunks_mut(self.k));
-                for (query, (rows, distances)) in outputs.enumerate() {
-                    for ((row, distance), found) in
-                        rows.iter_mut().zip(distances).zip(searcher.found(query))
-                    {
-                        (*row, *distance) = (found.row.into(), self.space.distance(found.gap));
-                    }
-                }
-            },
-        )
     }
 }
 
@@ -168,8 +133,8 @@ fn enclose(corners: &mut [i16], low: &[i16], high: &[i16], is_first: bool) {
 }
 
 /// Builds the tree upward from the corners of the leaves.
-fn storeys(mut corners: Vec<i16>, cell_len: usize) -> Vec<Storey> {
-    let (mut storeys, n_pairs) = (Vec::new(), cell_len / 2);
+fn tree_levels(mut corners: Vec<i16>, cell_len: usize) -> Vec<TreeLevel> {
+    let (mut tree_levels, n_pairs) = (Vec::new(), cell_len / 2);
     loop {
         let n_boxes = corners.len() / (2 * cell_len);
         let mut boxes = vec![AxisPair::default(); n_boxes.div_ceil(WIDTH) * n_pairs];
@@ -181,9 +146,9 @@ fn storeys(mut corners: Vec<i16>, cell_len: usize) -> Vec<Storey> {
             store(&mut boxes[panel * n_pairs..], WIDTH + lane, high);
             enclose(&mut above[panel * 2 * cell_len..], low, high, lane == 0);
         }
-        storeys.push(Storey { n_boxes, boxes });
+        tree_levels.push(TreeLevel { n_boxes, boxes });
         if n_boxes <= WIDTH {
-            return storeys;
+            return tree_levels;
         }
         corners = above;
     }

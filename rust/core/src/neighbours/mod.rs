@@ -4,9 +4,9 @@
 //! ones. The grid points are sorted into the leaves of a tree of bounding boxes ([`index`]). A
 //! packet of queries walks that tree together ([`searcher`]), so that in few dimensions most boxes
 //! are pruned and in many each leaf is read once for the whole packet ([`kernels`], or
-//! [`coarse`] where 8 bits suffice). Only rows that
-//! the bound cannot exclude are measured in float64, and those measurements alone decide the
-//! answer ([`nearest`]).
+//! [`coarse`] where 8 bits suffice). Only rows that the bound cannot exclude are measured in
+//! float64, and those measurements alone decide the answer ([`nearest`]). [`regions`] joins the
+//! searches of several indexes.
 
 mod coarse;
 mod copies;
@@ -15,8 +15,11 @@ mod index;
 mod kernels;
 mod nearest;
 mod partition;
+mod query;
+mod regions;
 mod searcher;
 
 pub use index::Index;
 pub use nearest::Neighbour;
+pub use regions::{Near, RegionFinder, Regions};
 pub use searcher::{PACKET, Searcher};

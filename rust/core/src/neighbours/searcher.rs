@@ -13,12 +13,14 @@ use crate::simd::{low_bits, set_bits};
 
 /// The most queries in one search: a set of them is one word.
 pub const PACKET: usize = 64;
-/// The most rows around a query that are read first, to start the walk with a tight bound.
-const HOME_ROWS: usize = 8 * LEAF;
+/// The leaves around a query are its *seed*. They are read first, to start the walk with a tight
+/// bound, and hold at most this many rows.
+const SEED_ROWS: usize = 8 * LEAF;
 const FEW_QUERIES: u32 = 4;
-/// A query leaves the coarse grid once its false alarms cost more than that grid has saved, and
-/// this many more. Credit is counted in the time saved on one axis of one leaf.
-const FREE_ALARMS: i32 = 64;
+/// A false positive is a row that the coarse grid lets through, and that turns out to be too far.
+/// A query goes back to the fine grid once those have cost more than the coarse grid has saved it,
+/// and this many more.
+const FREE_FALSE_POSITIVES: i32 = 64;
 
 #[derive(Default)]
 struct Query {
@@ -26,9 +28,10 @@ struct Query {
     own_term: i32,
     /// Rows and boxes at a larger gap on the fine grid cannot matter.
     ceiling: i32,
-    first_home_leaf: usize,
+    first_seed_leaf: usize,
     coarse: CoarseQuery,
-    credit: i32,
+    /// What the coarse grid has saved so far, in units of the time to read one axis of one leaf.
+    saving: i32,
 }
 
 /// A row that the grids could not exclude.
@@ -45,18 +48,18 @@ pub struct Searcher<'a> {
     coarse: Option<&'a Coarse>,
     level: Level,
     n_pairs: usize,
-    home_leaves: usize,
-    alarm_cost: i32,
+    seed_leaves: usize,
+    false_positive_cost: i32,
     queries: Vec<Query>,
     points: Vec<f64>,
     /// For each query: its cell, its operands on the fine grid, and those on the coarse one.
     cells: Vec<[i16; 2]>,
     /// The queries that read the coarse grid.
     on_coarse: u64,
-    /// Panels of boxes still to visit: storey, panel and the queries that need it.
+    /// Panels of boxes still to visit: height, panel and the queries that need it.
     pending: Vec<(usize, usize, u64)>,
     candidates: Vec<Candidate>,
-    home_gaps: [[i32; WIDTH]; HOME_ROWS / WIDTH],
+    seed_gaps: [[i32; WIDTH]; SEED_ROWS / WIDTH],
 }
 
 impl<'a> Searcher<'a> {
@@ -67,16 +70,16 @@ impl<'a> Searcher<'a> {
             coarse: index.coarse.as_ref().filter(|_| Coarse::runs_on(level)),
             level,
             n_pairs,
-            // A query reads its home alone, which is slow for long rows outside the cache.
-            home_leaves: if n_pairs < 12 || index.rows.len() <= 2048 { 8 } else { 4 },
-            alarm_cost: 30 + 2 * n_pairs as i32,
+            // Queries do not share the loads of their seeds, so long rows that miss the cache get less.
+            seed_leaves: if n_pairs < 12 || index.rows.len() <= 2048 { 8 } else { 4 },
+            false_positive_cost: 30 + 2 * n_pairs as i32,
             queries: Vec::new(),
             points: Vec::new(),
             cells: Vec::new(),
             on_coarse: 0,
             pending: Vec::new(),
             candidates: Vec::new(),
-            home_gaps: [[0; WIDTH]; _],
+            seed_gaps: [[0; WIDTH]; _],
         }
     }
 
@@ -109,17 +112,17 @@ impl<'a> Searcher<'a> {
         self.on_coarse = if self.coarse.is_some() { low_bits(count) } else { 0 };
         dispatch!(self.level, simd => for query in 0..count {
             self.prepare::<SQUARED>(query);
-            self.read_home::<_, SQUARED>(simd, query);
+            self.read_seed::<_, SQUARED>(simd, query);
         });
-        let storeys = &self.index.storeys;
-        if storeys[0].n_boxes > self.home_leaves {
-            self.pending.push((storeys.len() - 1, 0, low_bits(count)));
+        let tree_levels = &self.index.tree_levels;
+        if tree_levels[0].n_boxes > self.seed_leaves {
+            self.pending.push((tree_levels.len() - 1, 0, low_bits(count)));
         }
-        while let Some((storey, panel, queries)) = self.pending.pop() {
-            let (near, visitors) = dispatch!(self.level, simd => self.near_boxes::<_, SQUARED>(simd, storey, panel, queries));
+        while let Some((height, panel, queries)) = self.pending.pop() {
+            let (near, visitors) = dispatch!(self.level, simd => self.near_boxes::<_, SQUARED>(simd, height, panel, queries));
             let boxes = set_bits(near).map(|lane| (panel * WIDTH + lane, visitors[lane]));
-            if storey > 0 {
-                self.pending.extend(boxes.map(|(below, queries)| (storey - 1, below, queries)));
+            if height > 0 {
+                self.pending.extend(boxes.map(|(below, queries)| (height - 1, below, queries)));
             } else if near != 0 {
                 // A leaf that few queries enter is read faster than it arrives from memory.
                 if queries.count_ones() <= FEW_QUERIES {
@@ -156,7 +159,7 @@ impl<'a> Searcher<'a> {
         }
         if let Some(coarse) = self.coarse {
             coarse.prepare(point, coarse_operands, &mut query.coarse);
-            query.credit = FREE_ALARMS * self.alarm_cost;
+            query.saving = FREE_FALSE_POSITIVES * self.false_positive_cost;
         }
     }
 
@@ -170,14 +173,14 @@ impl<'a> Searcher<'a> {
     fn box_gaps<S: Simd, const SQUARED: bool>(
         &self,
         simd: S,
-        storey: usize,
+        height: usize,
         panel: usize,
         query: usize,
     ) -> i32x16<S> {
-        let storey = &self.index.storeys[storey];
+        let level = &self.index.tree_levels[height];
         let gaps =
-            box_gaps::<S, SQUARED>(simd, &storey.boxes[panel * self.n_pairs..], self.run(query, 0));
-        first_lanes(simd, gaps, storey.n_boxes - panel * WIDTH)
+            box_gaps::<S, SQUARED>(simd, &level.boxes[panel * self.n_pairs..], self.run(query, 0));
+        first_lanes(simd, gaps, level.n_boxes - panel * WIDTH)
     }
 
     /// The boxes of a panel that some query must enter, and for each box those queries.
@@ -185,21 +188,21 @@ impl<'a> Searcher<'a> {
     fn near_boxes<S: Simd, const SQUARED: bool>(
         &mut self,
         simd: S,
-        storey: usize,
+        height: usize,
         panel: usize,
         queries: u64,
     ) -> (u64, [u64; WIDTH]) {
         let (mut by_query, mut any) = ([[0_u16; PACKET / 2]; 2], 0);
         for number in set_bits(queries) {
-            let gaps = self.box_gaps::<S, SQUARED>(simd, storey, panel, number);
+            let gaps = self.box_gaps::<S, SQUARED>(simd, height, panel, number);
             let query = &mut self.queries[number];
             let mut near = gaps.simd_le(query.ceiling).to_bitmask();
-            if storey == 0 {
-                let home =
-                    u64::from(query.first_home_leaf / WIDTH == panel) * low_bits(self.home_leaves);
-                near &= !(home << (query.first_home_leaf % WIDTH));
-                query.credit = query
-                    .credit
+            if height == 0 {
+                let seed =
+                    u64::from(query.first_seed_leaf / WIDTH == panel) * low_bits(self.seed_leaves);
+                near &= !(seed << (query.first_seed_leaf % WIDTH));
+                query.saving = query
+                    .saving
                     .saturating_add((near.count_ones() as usize * 2 * self.n_pairs) as i32);
             }
             by_query.as_flattened_mut()[number] = near as u16;
@@ -219,25 +222,25 @@ impl<'a> Searcher<'a> {
     /// Reads the leaves around a query. All their grid gaps are found first, so that little more
     /// than the best `k` rows need measuring.
     #[inline(always)]
-    fn read_home<S: Simd, const SQUARED: bool>(&mut self, simd: S, query: usize) {
+    fn read_seed<S: Simd, const SQUARED: bool>(&mut self, simd: S, query: usize) {
         let (index, n_pairs) = (self.index, self.n_pairs);
         let mut leaf = 0;
-        if index.storeys[0].n_boxes > self.home_leaves {
-            for storey in (0..index.storeys.len()).rev() {
-                let gaps = self.box_gaps::<S, SQUARED>(simd, storey, leaf, query);
+        if index.tree_levels[0].n_boxes > self.seed_leaves {
+            for height in (0..index.tree_levels.len()).rev() {
+                let gaps = self.box_gaps::<S, SQUARED>(simd, height, leaf, query);
                 leaf = leaf * WIDTH
                     + gaps.simd_eq(gaps.reduce_min()).to_bitmask().trailing_zeros() as usize;
             }
         }
-        self.queries[query].first_home_leaf = leaf - leaf % self.home_leaves;
-        let first = (leaf - leaf % self.home_leaves) * LEAF;
-        let n_rows = (index.rows.len() - first).min(self.home_leaves * LEAF);
-        let home = &mut self.home_gaps[..n_rows.next_multiple_of(LEAF) / WIDTH];
+        self.queries[query].first_seed_leaf = leaf - leaf % self.seed_leaves;
+        let first = (leaf - leaf % self.seed_leaves) * LEAF;
+        let n_rows = (index.rows.len() - first).min(self.seed_leaves * LEAF);
+        let seed = &mut self.seed_gaps[..n_rows.next_multiple_of(LEAF) / WIDTH];
 
         let (own_term, operands) =
             (self.queries[query].own_term, &self.cells[(3 * query + 1) * n_pairs..][..n_pairs]);
         let mut lane_minima = i32x16::splat(simd, i32::MAX);
-        for (place, out) in home.as_chunks_mut::<2>().0.iter_mut().enumerate() {
+        for (place, out) in seed.as_chunks_mut::<2>().0.iter_mut().enumerate() {
             let panel = first / PANEL + place;
             let [gaps] = partial_gaps::<S, SQUARED, 1>(
                 simd,
@@ -260,7 +263,7 @@ impl<'a> Searcher<'a> {
         let enough = if index.k <= WIDTH * 3 / 4 {
             kth_smallest(simd, lane_minima, index.k)
         } else {
-            let mut gaps = self.home_gaps;
+            let mut gaps = self.seed_gaps;
             *gaps.as_flattened_mut()[..n_rows].select_nth_unstable(index.k.min(n_rows) - 1).1
         };
         // A second round is needed only if clamping made some rows look nearer than they are.
@@ -269,7 +272,7 @@ impl<'a> Searcher<'a> {
             for leaf in 0..n_rows.div_ceil(LEAF) {
                 let mut near = 0;
                 for (place, &gaps) in
-                    self.home_gaps.as_chunks::<{ LEAF / WIDTH }>().0[leaf].iter().enumerate()
+                    self.seed_gaps.as_chunks::<{ LEAF / WIDTH }>().0[leaf].iter().enumerate()
                 {
                     let gaps = i32x16::simd_from(simd, gaps);
                     near |= (gaps.simd_le(ceiling) & gaps.simd_gt(measured)).to_bitmask()
@@ -378,9 +381,9 @@ impl<'a> Searcher<'a> {
             );
             *found = Neighbour { gap, row: index.rows[*position] };
             let query = &mut self.queries[*query];
-            query.credit = query
-                .credit
-                .saturating_sub(i32::from(gap > query.nearest.worst_gap()) * self.alarm_cost);
+            query.saving = query.saving.saturating_sub(
+                i32::from(gap > query.nearest.worst_gap()) * self.false_positive_cost,
+            );
         }
         let mut touched = 0;
         for candidate in self.candidates.drain(..) {
@@ -398,7 +401,7 @@ impl<'a> Searcher<'a> {
         query.ceiling = self.index.grid.ceiling(query.nearest.worst_gap());
         if let Some(coarse) = self.coarse {
             let fine_enough = coarse.tighten(&mut query.coarse, query.nearest.worst_gap());
-            self.on_coarse &= !(u64::from(query.credit < 0 || !fine_enough) << number);
+            self.on_coarse &= !(u64::from(query.saving < 0 || !fine_enough) << number);
         }
     }
 }

@@ -5,13 +5,8 @@ use fearless_simd::{Level, dispatch, f64x8, prelude::*, u64x8};
 use super::set::SelectionSet;
 use crate::geometry::DenseScratch;
 use crate::members::Class;
-
-/// A row of the selection set, and its distance from the query.
-#[derive(Clone, Copy, Debug)]
-pub struct Near {
-    pub row: usize,
-    pub distance: f64,
-}
+use crate::memory::refill;
+use crate::neighbours::Near;
 
 pub struct Case<'a> {
     pub level: Level,
@@ -30,7 +25,7 @@ pub struct Case<'a> {
 
 /// What the stages conclude about one row. Its buffers serve row after row.
 #[derive(Default)]
-pub struct Verdict {
+pub struct Decision {
     /// The set of members that pruning left.
     pub eligible: Vec<u64>,
     /// For each neighbour, whether it is still in the region after the rule's reduction.
@@ -109,12 +104,4 @@ pub fn narrow(members: &mut [u64], others: &[u64]) -> bool {
         members.iter_mut().zip(others).for_each(|(a, b)| *a &= b);
     }
     somebody
-}
-
-/// Makes `buffer` hold `len` copies of `value`.
-#[inline(always)]
-pub fn refill<T: Clone>(buffer: &mut Vec<T>, len: usize, value: T) -> &mut [T] {
-    buffer.clear();
-    buffer.resize(len, value);
-    buffer
 }

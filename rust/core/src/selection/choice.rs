@@ -1,16 +1,19 @@
 //! From competences to weights: who votes, and with what weight.
 
-use super::case::{Case, Verdict};
-use super::diversity::{Diverse, share_of};
-use super::settings::Settings;
-use crate::{Error, Result};
+use serde::Deserialize;
+
+use super::case::{Case, Decision};
+use super::diversity::Diverse;
+use super::ranking::{keep_best, share_of};
 
 /// The competence of a pruned member.
 pub const PRUNED: f64 = f64::NEG_INFINITY;
 
 /// Which eligible members are selected. Wherever that would be nobody, it is everybody.
-#[derive(Clone, Copy)]
-enum Pick {
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Pick {
+    Everybody,
     /// The first of the most competent.
     Best,
     AllBest,
@@ -21,13 +24,20 @@ enum Pick {
         seed: u64,
     },
     /// The most competent, if it leads by more than the margin.
-    ClearBest(f64),
-    Above(f64),
-    TopShare(f64),
+    ClearBest {
+        margin: f64,
+    },
+    Above {
+        threshold: f64,
+    },
+    TopShare {
+        share: f64,
+    },
     Diverse(Diverse),
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 enum Mode {
     /// The selected members vote equally.
     Selection,
@@ -37,46 +47,26 @@ enum Mode {
     Hybrid,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Choice {
     pick: Pick,
     mode: Mode,
 }
 
 impl Choice {
-    pub fn new(settings: &Settings) -> Result<Self> {
-        let draw =
-            |margin, floor| Ok(Pick::Draw { margin, floor, seed: settings.count("seed")? as u64 });
-        let pick = match settings.text("pick")? {
-            "best" => Pick::Best,
-            "all" => Pick::AllBest,
-            "random" => draw(0.0, PRUNED)?,
-            "diff" => draw(settings.number("margin")?, settings.number("floor")?)?,
-            "vote" => Pick::ClearBest(settings.number("margin")?),
-            "above" => Pick::Above(settings.number("threshold")?),
-            "top" => Pick::TopShare(settings.number("accurate_share")?),
-            "diverse" => Pick::Diverse(Diverse::new(settings)?),
-            other => return Err(Error::Invalid(format!("unknown choice of members {other:?}"))),
-        };
-        let modes = [
-            ("selection", Mode::Selection),
-            ("weighting", Mode::Weighting),
-            ("hybrid", Mode::Hybrid),
-        ];
-        Ok(Self { pick, mode: settings.one_of("mode", &modes)? })
-    }
-
     /// Sets the weights. They are not negative, and at least one is positive.
     #[inline(always)]
-    pub fn weigh(&self, case: &Case, verdict: &mut Verdict) {
-        let Verdict { competence, weights, order, .. } = verdict;
-        let pick = if self.mode == Mode::Weighting { Pick::Above(PRUNED) } else { self.pick };
+    pub fn weigh(&self, case: &Case, decision: &mut Decision) {
+        let Decision { competence, weights, order, .. } = decision;
+        let pick = if self.mode == Mode::Weighting { Pick::Everybody } else { self.pick };
         match pick {
+            Pick::Everybody => mark(competence, weights, |competence| competence > PRUNED),
             Pick::AllBest => {
                 let best = largest(competence);
                 mark(competence, weights, |competence| competence == best);
             }
-            Pick::Above(threshold) => {
+            Pick::Above { threshold } => {
                 let threshold = if largest(competence) > threshold { threshold } else { PRUNED };
                 mark(competence, weights, |competence| competence > threshold);
             }
@@ -114,13 +104,13 @@ impl Pick {
                 let drawn = members.get(draw(seed, case.row, members.len())).copied();
                 members.retain(|&member| Some(member) == drawn);
             }
-            Self::ClearBest(margin) => {
+            Self::ClearBest { margin } => {
                 let close = |member: &&usize| best - competence[**member] <= margin + ROUNDING;
                 if members.iter().filter(close).count() == 1 {
                     members.retain(|&member| Some(member) == first_best);
                 }
             }
-            Self::TopShare(share) => {
+            Self::TopShare { share } => {
                 keep_best(members, share_of(members.len(), share), |member| competence[member])
             }
             Self::Diverse(diverse) => diverse.choose(
@@ -129,19 +119,8 @@ impl Pick {
                 competence,
                 members,
             ),
-            Self::AllBest | Self::Above(_) => {}
+            Self::Everybody | Self::AllBest | Self::Above { .. } => {}
         }
-    }
-}
-
-/// Keeps the `count` members with the highest scores, the earlier member among equals.
-pub fn keep_best(members: &mut Vec<usize>, count: usize, score: impl Fn(usize) -> f64) {
-    if count < members.len() {
-        // Adding zero turns −0 into 0, which `total_cmp` would tell apart.
-        members.select_nth_unstable_by(count, |&a, &b| {
-            (score(b) + 0.0).total_cmp(&(score(a) + 0.0)).then(a.cmp(&b))
-        });
-        members.truncate(count);
     }
 }
 

@@ -1,38 +1,29 @@
 //! Choosing accurate members that err on different rows.
 
-use super::choice::keep_best;
-use super::set::{SelectionSet, contains};
-use super::settings::Settings;
-use crate::Result;
+use serde::Deserialize;
 
-#[derive(Clone, Copy)]
+use super::ranking::{keep_best, share_of};
+use super::set::{SelectionSet, contains};
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
 enum Measure {
     DoubleFault,
     Q,
     Ratio,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Diverse {
     accurate_share: f64,
     diverse_share: f64,
     measure: Measure,
-    /// 1 to prefer diverse members, −1 to prefer similar ones.
-    direction: f64,
+    /// Whether to prefer diverse members, rather than similar ones.
+    more_diverse: bool,
 }
 
 impl Diverse {
-    pub fn new(settings: &Settings) -> Result<Self> {
-        let measures =
-            [("double_fault", Measure::DoubleFault), ("q", Measure::Q), ("ratio", Measure::Ratio)];
-        Ok(Self {
-            accurate_share: settings.number("accurate_share")?,
-            diverse_share: settings.number("diverse_share")?,
-            measure: settings.one_of("diversity", &measures)?,
-            direction: if settings.flag("more_diverse")? { 1.0 } else { -1.0 },
-        })
-    }
-
     /// Narrows `members` to the most competent, then to those that differ most from the rest of them.
     pub fn choose(
         &self,
@@ -67,18 +58,14 @@ impl Diverse {
         let totals: Vec<f64> =
             patterns.iter().map(|&(own, _)| (total(own) * 1e6).round()).collect();
 
+        let direction = if self.more_diverse { 1.0 } else { -1.0 };
         let mut diversity = vec![0.0; competence.len()];
         for (own, &member) in misses.chunks_exact(words).zip(members.iter()) {
             diversity[member] =
-                self.direction * totals[patterns.partition_point(|pattern| pattern.0 < own)];
+                direction * totals[patterns.partition_point(|pattern| pattern.0 < own)];
         }
         keep_best(members, n_diverse.max(1), |member| diversity[member]);
     }
-}
-
-/// A share of `count` members, rounded down but at least one.
-pub fn share_of(count: usize, share: f64) -> usize {
-    ((count as f64 * share + 1e-9) as usize).max(1)
 }
 
 impl Measure {

@@ -1,7 +1,8 @@
 //! A record of every stage, for showing to the user.
 
-use super::case::{Case, Near, Verdict};
+use super::case::{Case, Decision};
 use crate::members::Class;
+use crate::neighbours::Near;
 
 /// Each field holds equally many values for each row, one row after another.
 #[derive(Default)]
@@ -24,17 +25,17 @@ impl Explanation {
         &mut self,
         case: &Case,
         region: &[Near],
-        verdict: &Verdict,
+        decision: &Decision,
         probabilities: &[f64],
     ) {
         self.neighbours.extend(region.iter().map(|near| near.row as i64));
         self.distances.extend(region.iter().map(|near| near.distance));
-        self.kept.extend((0..region.len()).map(|place| verdict.kept.get(place) != Some(&false)));
+        self.kept.extend((0..region.len()).map(|place| decision.kept.get(place) != Some(&false)));
         self.votes.extend(case.votes);
         self.member_probabilities.extend(case.probabilities);
-        self.competence.extend(&verdict.competence);
-        self.weights.extend(&verdict.weights);
-        self.by_neighbours.push(verdict.by_neighbours);
+        self.competence.extend(&decision.competence);
+        self.weights.extend(&decision.weights);
+        self.by_neighbours.push(decision.by_neighbours);
         self.probabilities.extend(probabilities);
     }
 

@@ -1,12 +1,18 @@
 //! Stages before the competence rule: the hardness shortcut and FIRE pruning.
 
-use super::case::{Case, Verdict, refill};
+use std::num::NonZeroU32;
+
+use serde::Deserialize;
+
+use super::case::{Case, Decision};
 use crate::members::first_largest;
+use crate::memory::refill;
 
 /// Lets the nearest neighbours decide where they largely agree.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Shortcut {
-    pub n_neighbours: usize,
+    pub n_neighbors: NonZeroU32,
     /// The share of dissenting neighbours below which a row is easy.
     pub hardness: f64,
 }
@@ -14,7 +20,7 @@ pub struct Shortcut {
 impl Shortcut {
     /// Writes the neighbours' class shares, and returns whether they settle the row.
     pub fn settles(&self, case: &Case, shares: &mut [f64]) -> bool {
-        let nearest = &case.region[..self.n_neighbours.min(case.region.len())];
+        let nearest = &case.region[..(self.n_neighbors.get() as usize).min(case.region.len())];
         shares.fill(0.0);
         nearest.iter().for_each(|near| shares[usize::from(case.label(near))] += 1.0);
         let count = nearest.len() as f64;
@@ -25,9 +31,9 @@ impl Shortcut {
 }
 
 /// Keeps the members that are right on neighbours of two different classes, if there are any.
-pub fn keep_border_crossers(case: &Case, verdict: &mut Verdict) {
+pub fn keep_border_crossers(case: &Case, decision: &mut Decision) {
     let words = case.set.words();
-    let by_class = refill(&mut verdict.words, (case.set.shape.n_classes + 2) * words, 0);
+    let by_class = refill(&mut decision.words, (case.set.shape.n_classes + 2) * words, 0);
     let (once, rest) = by_class.split_at_mut(words);
     let (twice, by_class) = rest.split_at_mut(words);
     for near in case.region {
@@ -39,6 +45,6 @@ pub fn keep_border_crossers(case: &Case, verdict: &mut Verdict) {
         }
     }
     if twice.iter().any(|&word| word != 0) {
-        verdict.eligible.copy_from_slice(twice);
+        decision.eligible.copy_from_slice(twice);
     }
 }

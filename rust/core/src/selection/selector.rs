@@ -1,28 +1,27 @@
 //! The pipeline that every selection method shares.
 
-use std::sync::Arc;
-
 use fearless_simd::dispatch;
 
-use super::batch::Batch;
-use super::case::{Case, Verdict, refill};
+use super::case::{Case, Decision};
 use super::choice::{Choice, PRUNED};
 use super::explanation::Explanation;
+use super::profiles::{profile_len, profile_regions};
 use super::pruning::{Shortcut, keep_border_crossers};
-use super::region::{RegionFinder, Regions, profile_len};
-use super::rules::{Material, RULES, Rule};
+use super::queries::Queries;
+use super::rules::{Material, Rule};
 use super::set::{Reads, SelectionSet, contains};
-use super::settings::Settings;
-use super::vote::vote;
-use crate::geometry::Space;
+use super::state::{SelectionSetState, SelectorState};
+use super::vote::{Voting, vote};
 use crate::members::{Class, Outputs, Pool};
-use crate::neighbours::PACKET;
+use crate::memory::refill;
+use crate::neighbours::{PACKET, RegionFinder, Regions};
 use crate::simd::{Level, low_bits};
 use crate::{Executor, Result, ensure};
 
 pub struct Selector {
-    pool: Arc<Pool>,
-    n_features: usize,
+    pool: Pool,
+    /// The width of the selection set, if there is one.
+    n_features: Option<usize>,
     set: SelectionSet,
     regions: Regions,
     /// How many of the rows found make the region. The rest continue the ranking.
@@ -32,7 +31,7 @@ pub struct Selector {
     fire: bool,
     rule: Box<dyn Rule>,
     choice: Choice,
-    soft: bool,
+    voting: Voting,
     uses_probabilities: bool,
 }
 
@@ -42,66 +41,50 @@ struct Workspace<'a> {
     outputs: Outputs,
     neighbours: RegionFinder<'a>,
     profiles: RegionFinder<'a>,
-    verdict: Verdict,
+    decision: Decision,
     /// The rows of the block that go through the stages.
     open_rows: Vec<usize>,
 }
 
 impl Selector {
-    /// `rows` and `labels` are the selection set.
-    pub fn new(
-        pool: Arc<Pool>,
-        space: &Space,
-        rows: &Batch,
-        labels: &[i64],
-        settings: &Settings,
-        executor: &Executor,
-    ) -> Result<Self> {
-        rows.rows.check_features(space.n_features())?;
-        ensure!(rows.rows.n_rows() == labels.len(), "the selection set needs a label for each row");
-        let (reads, build_rule) = settings.one_of("rule", RULES)?;
-        let (k, profile_depth) = (settings.count("n_neighbors")?, settings.count("profile_depth")?);
+    /// With `leave_one_out`, rows of the selection set can be kept out of their own regions.
+    pub fn new(state: &SelectorState, leave_one_out: bool, executor: &Executor) -> Result<Self> {
+        let (pool, reads) = (Pool::new(&state.pool)?, state.rule.reads());
+        let (settings, spare) = (state.region.unwrap_or_default(), usize::from(leave_one_out));
+        let (k, (ranking_depth, profile_depth)) =
+            (settings.n_neighbors as usize, state.rule.depths());
+        let mut set = SelectionSet::empty(pool.shape());
+        let (mut rows, mut regions) = (None, Regions::default());
+        if let Some(SelectionSetState { space, queries, labels }) = &state.selection_set {
+            queries.rows.check_features(space.n_features())?;
+            ensure!(queries.rows.n_rows() == labels.len(), "each row needs a label");
+            set = SelectionSet::new(&pool, &queries.members(), labels, reads, executor)?;
+            rows = Some((space, queries.rows));
+            regions = match settings.balanced {
+                true => Regions::balanced(space, queries.rows, &set.labels, k, spare, executor)?,
+                false => {
+                    Regions::nearest(space, queries.rows, k.max(ranking_depth), spare, executor)?
+                }
+            };
+        }
         ensure!(
-            profile_depth == 0 || reads == Reads::Probabilities,
-            "output profiles need probabilities"
+            rows.is_some() || (state.region.is_none() && reads == Reads::Hits),
+            "this selector needs a selection set"
         );
-        let set = SelectionSet::new(&pool, &rows.members, labels, reads, executor)?;
-
-        let spare = usize::from(settings.flag("leave_one_out")?);
-        let (regions, region_len) = if k > 0 && settings.flag("balanced_region")? {
-            (Regions::balanced(space, rows.rows, &set, k, spare, executor)?, usize::MAX)
-        } else {
-            (
-                Regions::nearest(
-                    space,
-                    rows.rows,
-                    k.max(settings.count("ranking_depth")?),
-                    spare,
-                    executor,
-                )?,
-                k,
-            )
-        };
-        let shortcut = match settings.count("hardness_neighbors")? {
-            0 => None,
-            n_neighbours => {
-                Some(Shortcut { n_neighbours, hardness: settings.number("hardness_threshold")? })
-            }
-        };
-        let soft = settings.flag("soft")?;
+        ensure!(state.region.is_none() || k > 0, "a region needs at least one neighbour");
         Ok(Self {
-            pool,
-            n_features: space.n_features(),
+            n_features: rows.map(|(space, _)| space.n_features()),
             regions,
-            region_len,
-            profiles: Regions::profiles(&set, profile_depth, spare, executor)?,
-            shortcut,
-            fire: settings.flag("fire")?,
-            rule: build_rule(&Material { settings, space, rows: rows.rows, set: &set, executor })?,
-            choice: Choice::new(settings)?,
-            soft,
-            uses_probabilities: soft || reads == Reads::Probabilities,
+            region_len: if settings.balanced { usize::MAX } else { k },
+            profiles: profile_regions(&set, profile_depth, spare, executor)?,
+            shortcut: settings.shortcut,
+            fire: settings.fire,
+            rule: state.rule.build(&Material { rows, set: &set, executor })?,
+            choice: state.choice,
+            voting: state.voting,
+            uses_probabilities: state.voting == Voting::Soft || reads == Reads::Probabilities,
             set,
+            pool,
         })
     }
 
@@ -109,25 +92,25 @@ impl Selector {
         &self.pool
     }
 
-    /// Writes a row of class probabilities for each row of the batch.
+    /// Writes a row of class probabilities for each query.
     pub fn predict(
         &self,
-        batch: &Batch,
+        queries: &Queries,
         probabilities: &mut [f64],
         executor: &Executor,
     ) -> Result<()> {
-        let (n_classes, block) = (self.set.shape.n_classes, self.check(batch, executor)?);
+        let (n_classes, block) = (self.set.shape.n_classes, self.check(queries, executor)?);
         ensure!(
-            probabilities.len() == batch.rows.n_rows() * n_classes,
+            probabilities.len() == queries.rows.n_rows() * n_classes,
             "the output has the wrong size"
         );
         self.run(
-            batch,
+            queries,
             block,
             probabilities.chunks_mut(block * n_classes),
             executor,
-            |work, batch, out| {
-                if !self.soft {
+            |work, queries, out| {
+                if self.voting == Voting::Hard {
                     // No weights can change a unanimous hard vote, so such rows skip the search.
                     out.fill(0.0);
                     work.open_rows.retain(|&row| {
@@ -136,11 +119,11 @@ impl Selector {
                         !unanimous(votes)
                     });
                 }
-                self.visit(work, batch, &mut |row, case, verdict| {
+                self.visit(work, queries, &mut |row, case, decision| {
                     self.decide(
                         case,
-                        batch.competence.map(|given| given.row(row)),
-                        verdict,
+                        queries.competence.map(|given| given.row(row)),
+                        decision,
                         &mut out[row * n_classes..][..n_classes],
                     );
                 });
@@ -148,20 +131,20 @@ impl Selector {
         )
     }
 
-    pub fn explain(&self, batch: &Batch, executor: &Executor) -> Result<Explanation> {
-        let block = self.check(batch, executor)?;
+    pub fn explain(&self, queries: &Queries, executor: &Executor) -> Result<Explanation> {
+        let block = self.check(queries, executor)?;
         let mut parts = Vec::new();
-        parts.resize_with(batch.rows.n_rows().div_ceil(block), Explanation::default);
-        self.run(batch, block, parts.iter_mut(), executor, |work, batch, part| {
+        parts.resize_with(queries.rows.n_rows().div_ceil(block), Explanation::default);
+        self.run(queries, block, parts.iter_mut(), executor, |work, queries, part| {
             let mut probabilities = vec![0.0; self.set.shape.n_classes];
-            self.visit(work, batch, &mut |row, case, verdict| {
+            self.visit(work, queries, &mut |row, case, decision| {
                 self.decide(
                     case,
-                    batch.competence.map(|given| given.row(row)),
-                    verdict,
+                    queries.competence.map(|given| given.row(row)),
+                    decision,
                     &mut probabilities,
                 );
-                part.push(case, self.rule.evidence(case), verdict, &probabilities);
+                part.push(case, self.rule.evidence(case), decision, &probabilities);
             });
         })?;
         Ok(parts.into_iter().reduce(Explanation::append).unwrap_or_default())
@@ -175,37 +158,45 @@ impl Selector {
     /// Writes the rule's meta-features by row, feature and member.
     pub fn meta_features(
         &self,
-        batch: &Batch,
+        queries: &Queries,
         levels: &mut [u8],
         executor: &Executor,
     ) -> Result<()> {
         let (width, block) =
-            (self.n_meta_features() * self.set.shape.n_members, self.check(batch, executor)?);
+            (self.n_meta_features() * self.set.shape.n_members, self.check(queries, executor)?);
         ensure!(
-            width > 0 && levels.len() == batch.rows.n_rows() * width,
+            width > 0 && levels.len() == queries.rows.n_rows() * width,
             "the output has the wrong size"
         );
-        self.run(batch, block, levels.chunks_mut(block * width), executor, |work, batch, levels| {
-            self.visit(work, batch, &mut |row, case, verdict| {
-                self.rule.describe(case, verdict);
-                levels[row * width..][..width].copy_from_slice(&verdict.levels);
-            });
-        })
+        self.run(
+            queries,
+            block,
+            levels.chunks_mut(block * width),
+            executor,
+            |work, queries, levels| {
+                self.visit(work, queries, &mut |row, case, decision| {
+                    self.rule.describe(case, decision);
+                    levels[row * width..][..width].copy_from_slice(&decision.levels);
+                });
+            },
+        )
     }
 
-    /// Checks a batch, and returns the rows per block.
-    fn check(&self, batch: &Batch, executor: &Executor) -> Result<usize> {
-        let n_rows = batch.rows.n_rows();
-        if batch.rows.n_cols() != self.n_features || !self.pool.checks(&batch.members, batch.rows) {
-            batch.rows.check_features(self.n_features)?;
+    /// Checks the queries, and returns the rows per block.
+    fn check(&self, queries: &Queries, executor: &Executor) -> Result<usize> {
+        let n_rows = queries.rows.n_rows();
+        let (width, members) =
+            (self.n_features.unwrap_or(queries.rows.n_cols()), queries.members());
+        if queries.rows.n_cols() != width || !self.pool.checks(&members, queries.rows) {
+            queries.rows.check_features(width)?;
         }
         ensure!(
-            batch.members.rows.n_rows() == n_rows,
+            members.rows.n_rows() == n_rows,
             "the pool's first steps changed the number of rows"
         );
-        self.pool.check(&batch.members, self.uses_probabilities)?;
+        self.pool.check(&members, self.uses_probabilities)?;
         ensure!(
-            batch.regions.is_none_or(|(near, distances)| {
+            queries.regions.is_none_or(|(near, distances)| {
                 (near.n_rows(), distances.n_rows(), distances.n_cols())
                     == (n_rows, n_rows, near.n_cols())
                     && near.values().iter().all(|row| (0..self.set.n_rows() as i64).contains(row))
@@ -217,13 +208,13 @@ impl Selector {
             "neighbors needs, for each row, rows of the selection set and as many finite, non-negative distances"
         );
         ensure!(
-            batch.competence.is_none_or(|given| (given.n_rows(), given.n_cols())
+            queries.competence.is_none_or(|given| (given.n_rows(), given.n_cols())
                 == (n_rows, self.set.shape.n_members)
                 && given.values().iter().all(|value| value.abs() <= crate::matrix::MAX_MAGNITUDE)),
             "the competences must be finite, with a row for each query and a column for each member"
         );
         ensure!(
-            batch.own_rows.is_none_or(|own| own.len() == n_rows),
+            queries.own_rows.is_none_or(|own| own.len() == n_rows),
             "each row needs its own place"
         );
         let block = self.pool.block_rows(n_rows, self.uses_probabilities, executor.threads);
@@ -233,11 +224,11 @@ impl Selector {
     /// Evaluates the members on each block, then hands it to `finish` with its part of the output.
     fn run<T>(
         &self,
-        batch: &Batch,
+        queries: &Queries,
         block: usize,
         outputs: impl ExactSizeIterator<Item = T> + Send,
         executor: &Executor,
-        finish: impl Fn(&mut Workspace, &Batch, T) + Sync,
+        finish: impl Fn(&mut Workspace, &Queries, T) + Sync,
     ) -> Result<()> {
         let level = executor.level;
         let workspace = || Workspace {
@@ -245,15 +236,21 @@ impl Selector {
             outputs: Outputs::default(),
             neighbours: RegionFinder::new(&self.regions, level),
             profiles: RegionFinder::new(&self.profiles, level),
-            verdict: Verdict::default(),
+            decision: Decision::default(),
             open_rows: Vec::new(),
         };
         executor.run(outputs.enumerate(), workspace, |work, (task, output)| {
-            let batch = batch.slice(task * block..batch.rows.n_rows().min((task + 1) * block));
-            self.pool.evaluate(level, &batch.members, self.uses_probabilities, &mut work.outputs);
+            let queries =
+                queries.slice(task * block..queries.rows.n_rows().min((task + 1) * block));
+            self.pool.evaluate(
+                level,
+                &queries.members(),
+                self.uses_probabilities,
+                &mut work.outputs,
+            );
             work.open_rows.clear();
-            work.open_rows.extend(0..batch.rows.n_rows());
-            finish(work, &batch, output);
+            work.open_rows.extend(0..queries.rows.n_rows());
+            finish(work, &queries, output);
         })
     }
 
@@ -261,13 +258,13 @@ impl Selector {
     fn visit(
         &self,
         work: &mut Workspace,
-        batch: &Batch,
-        visitor: &mut dyn FnMut(usize, &Case, &mut Verdict),
+        queries: &Queries,
+        visitor: &mut dyn FnMut(usize, &Case, &mut Decision),
     ) {
-        let Workspace { level, outputs, neighbours, profiles, verdict, open_rows } = work;
+        let Workspace { level, outputs, neighbours, profiles, decision, open_rows } = work;
         for packet in open_rows.chunks(PACKET) {
-            if batch.regions.is_none() {
-                neighbours.search(packet.iter().map(|&row| batch.rows.row(row)));
+            if queries.regions.is_none() {
+                neighbours.search(packet.iter().map(|&row| queries.rows.row(row)));
             }
             profiles.search(
                 packet
@@ -275,8 +272,8 @@ impl Selector {
                     .map(|&row| &outputs.probabilities(row)[..profile_len(self.set.shape)]),
             );
             for (query, &row) in packet.iter().enumerate() {
-                let own = batch.own_rows.map(|own| own[row]);
-                let (ranking, region_len) = match batch.regions {
+                let own = queries.own_rows.map(|own| own[row]);
+                let (ranking, region_len) = match queries.regions {
                     Some((near, distances)) => {
                         (neighbours.given(near.row(row), distances.row(row)), usize::MAX)
                     }
@@ -285,14 +282,14 @@ impl Selector {
                 let case = Case {
                     level: *level,
                     set: &self.set,
-                    row: batch.rows.row(row),
+                    row: queries.rows.row(row),
                     votes: outputs.votes(row),
                     probabilities: outputs.probabilities(row),
                     region: &ranking[..region_len.min(ranking.len())],
                     ranking,
                     profiles: profiles.found(query, own),
                 };
-                visitor(row, &case, verdict);
+                visitor(row, &case, decision);
             }
         }
     }
@@ -302,38 +299,38 @@ impl Selector {
         &self,
         case: &Case,
         given: Option<&[f64]>,
-        verdict: &mut Verdict,
+        decision: &mut Decision,
         probabilities: &mut [f64],
     ) {
         let n_members = case.n_members();
-        refill(&mut verdict.competence, n_members, 0.0);
-        verdict.weights.resize(n_members, 0.0);
-        verdict.kept.clear();
-        verdict.by_neighbours = self.shortcut.is_some_and(|shortcut| {
+        refill(&mut decision.competence, n_members, 0.0);
+        decision.weights.resize(n_members, 0.0);
+        decision.kept.clear();
+        decision.by_neighbours = self.shortcut.is_some_and(|shortcut| {
             !unanimous(case.votes) && shortcut.settles(case, probabilities)
         });
-        if verdict.by_neighbours {
-            return verdict.weights.fill(0.0);
+        if decision.by_neighbours {
+            return decision.weights.fill(0.0);
         }
 
-        verdict.eligible.clear();
-        verdict.eligible.extend((0..self.set.words()).map(|word| low_bits(n_members - 64 * word)));
+        decision.eligible.clear();
+        decision.eligible.extend((0..self.set.words()).map(|word| low_bits(n_members - 64 * word)));
         if self.fire {
-            keep_border_crossers(case, verdict);
+            keep_border_crossers(case, decision);
         }
         match given {
-            Some(given) => verdict.competence.copy_from_slice(given),
-            None => self.rule.assess(case, verdict),
+            Some(given) => decision.competence.copy_from_slice(given),
+            None => self.rule.assess(case, decision),
         }
         if self.fire {
-            for (member, competence) in verdict.competence.iter_mut().enumerate() {
+            for (member, competence) in decision.competence.iter_mut().enumerate() {
                 *competence =
-                    if contains(&verdict.eligible, member) { *competence } else { PRUNED };
+                    if contains(&decision.eligible, member) { *competence } else { PRUNED };
             }
         }
         dispatch!(case.level, _ => {
-            self.choice.weigh(case, verdict);
-            vote(case, &verdict.weights, self.soft, probabilities);
+            self.choice.weigh(case, decision);
+            vote(case, &decision.weights, self.voting, probabilities);
         });
     }
 }

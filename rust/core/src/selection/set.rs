@@ -1,6 +1,7 @@
 //! The selection set: labelled rows, and how each member does on them.
 
-use crate::members::{Class, MemberInput, Outputs, Pool, PoolShape, indices};
+use crate::members::{Class, MemberInput, Outputs, Pool, PoolShape};
+use crate::state::indices;
 use crate::{Executor, Result, ensure};
 
 /// Which of the members' outputs on the selection set a rule reads, besides their hits.
@@ -74,6 +75,11 @@ impl SelectionSet {
             }
         })?;
         Ok(Self { shape, labels, hits, votes, probabilities })
+    }
+
+    /// For a selector that chose its members at fit.
+    pub fn empty(shape: PoolShape) -> Self {
+        Self { shape, labels: vec![], hits: vec![], votes: vec![], probabilities: vec![] }
     }
 
     pub fn n_rows(&self) -> usize {

@@ -1,15 +1,24 @@
 //! From weights to class probabilities.
 
+use serde::Deserialize;
+
 use super::case::Case;
 
 const LANES: usize = 8;
 /// Up to this many classes, one vector pass per class beats adding member by member.
 const FEW_CLASSES: usize = 4;
 
-/// Writes each class's share of the weighted votes or, if `soft`, of the weighted probabilities.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Voting {
+    Hard,
+    Soft,
+}
+
+/// Writes each class's share of the weighted votes, or of the weighted probabilities.
 #[inline(always)]
-pub fn vote(case: &Case, weights: &[f64], soft: bool, shares: &mut [f64]) {
-    if soft {
+pub fn vote(case: &Case, weights: &[f64], voting: Voting, shares: &mut [f64]) {
+    if voting == Voting::Soft {
         for (share, probabilities) in
             shares.iter_mut().zip(case.probabilities.chunks_exact(weights.len()))
         {

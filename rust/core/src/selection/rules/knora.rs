@@ -1,8 +1,10 @@
 //! The K-nearest oracles.
 
-use super::{Material, Rule};
-use crate::Result;
-use crate::selection::case::{Case, Near, Verdict, narrow, refill};
+use super::rule::{Material, Rule};
+use crate::memory::refill;
+use crate::neighbours::Near;
+use crate::selection::case::{Case, Decision, narrow};
+use crate::{Result, ensure};
 
 /// KNORA-E, -B and -BI, which differ only in the classes whose nearest neighbour is protected.
 ///
@@ -14,15 +16,15 @@ pub struct Eliminate {
 }
 
 impl Eliminate {
-    pub fn new(material: &Material) -> Result<Self> {
-        let protected = material.settings.table("protected", material.set.shape.n_classes)?;
-        Ok(Self { protected: protected.row(0).iter().map(|&flag| flag != 0.0).collect() })
+    pub fn new(protected: &[bool], material: &Material) -> Result<Self> {
+        ensure!(protected.len() == material.set.shape.n_classes, "each class needs a protection");
+        Ok(Self { protected: protected.into() })
     }
 }
 
 impl Rule for Eliminate {
-    fn assess(&self, case: &Case, verdict: &mut Verdict) {
-        let Verdict { eligible, kept, competence, words: perfect, order: seen, .. } = verdict;
+    fn assess(&self, case: &Case, decision: &mut Decision) {
+        let Decision { eligible, kept, competence, words: perfect, order: seen, .. } = decision;
         let kept = refill(kept, case.region.len(), false);
         perfect.clone_from(eligible);
         seen.clear();
@@ -47,22 +49,22 @@ impl Rule for Eliminate {
         } else {
             // The region emptied: fall back on accuracy over all of it.
             kept.fill(true);
-            super::accuracy::overall(case, verdict);
+            super::accuracy::overall(case, decision);
         }
     }
 }
 
 /// KNORA-U: one vote for each neighbour labelled correctly.
-pub fn union(case: &Case, verdict: &mut Verdict) {
-    case.count_hits(case.region, &mut verdict.competence);
+pub fn union(case: &Case, decision: &mut Decision) {
+    case.count_hits(case.region, &mut decision.competence);
 }
 
 /// KNOP: KNORA-U among output profiles.
 pub struct ProfileUnion;
 
 impl Rule for ProfileUnion {
-    fn assess(&self, case: &Case, verdict: &mut Verdict) {
-        case.count_hits(case.profiles, &mut verdict.competence);
+    fn assess(&self, case: &Case, decision: &mut Decision) {
+        case.count_hits(case.profiles, &mut decision.competence);
     }
 
     fn evidence<'a>(&self, case: &Case<'a>) -> &'a [Near] {

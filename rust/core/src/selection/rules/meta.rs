@@ -3,11 +3,15 @@
 //! Every meta-feature lies in [0, 1] and is held as its *level*: how many of 0.1, 0.2, …, 1 it
 //! reaches. The model is then a table of log-odds by feature and level.
 
+use serde::Deserialize;
+
 use super::probabilistic::soft_precision;
+use super::rule::{Material, Rule, divide};
 use super::source::{self, Answer, Source, tabulate};
-use super::{Material, Rule, divide};
-use crate::selection::case::{Case, Near, Verdict, refill};
-use crate::{Result, ensure};
+use crate::memory::refill;
+use crate::neighbours::Near;
+use crate::selection::case::{Case, Decision};
+use crate::{Matrix, Result, ensure};
 
 const LEVELS: usize = 11;
 
@@ -36,6 +40,26 @@ fn level(value: f64) -> u8 {
     ((value * 10.0 + 1e-9) as u8).min(10)
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MetaState<'a> {
+    pub n_neighbors: u32,
+    pub n_profiles: u32,
+    /// How far META-DES.Oracle follows a member's run of hits. Absent for META-DES.
+    pub ranking_depth: Option<u32>,
+    /// Absent while it is being learnt, or if the caller has a meta-classifier of its own.
+    #[serde(borrow)]
+    pub classifier: Option<NaiveBayes<'a>>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NaiveBayes<'a> {
+    prior: f64,
+    #[serde(borrow)]
+    log_odds: Matrix<'a>,
+}
+
 pub struct Meta {
     /// For each feature in `PER_NEIGHBOUR` that is used: its levels by row and member.
     tables: Vec<Vec<u8>>,
@@ -49,26 +73,25 @@ pub struct Meta {
 }
 
 impl Meta {
-    pub fn new(material: &Material) -> Result<Self> {
-        let (settings, n_rows) = (material.settings, material.set.n_rows());
-        let extended = settings.flag("extended")?;
+    pub fn new(state: &MetaState, material: &Material) -> Result<Self> {
+        let (n_rows, extended) = (material.set.n_rows(), state.ranking_depth.is_some());
         let used = if extended { &PER_NEIGHBOUR[..] } else { &PER_NEIGHBOUR[..2] };
         let tables = used.iter().map(|feature| tabulate(material, |answer| level(feature(answer))));
         let mut meta = Self {
             tables: tables.collect::<Result<_>>()?,
-            n_neighbours: settings.count("meta_neighbors")?.min(n_rows),
-            n_profiles: settings.count("meta_profiles")?.min(n_rows),
+            n_neighbours: (state.n_neighbors as usize).min(n_rows),
+            n_profiles: (state.n_profiles as usize).min(n_rows),
             extended,
             prior: 0.0,
             log_odds: Vec::new(),
         };
-        if settings.has("log_odds") {
-            meta.prior = settings.number("prior")?;
-            meta.log_odds = settings.table("log_odds", LEVELS)?.values().as_chunks().0.into();
+        if let Some(NaiveBayes { prior, log_odds }) = state.classifier {
             ensure!(
-                meta.log_odds.len() == meta.n_meta_features(),
-                "the meta-classifier has the wrong size"
+                (log_odds.n_rows(), log_odds.n_cols()) == (meta.n_meta_features(), LEVELS)
+                    && log_odds.values().iter().all(|value| value.is_finite()),
+                "the meta-classifier has the wrong size, or is not finite"
             );
+            (meta.prior, meta.log_odds) = (prior, log_odds.values().as_chunks().0.into());
         }
         Ok(meta)
     }
@@ -90,24 +113,24 @@ fn top_two(case: &Case, member: usize) -> (f64, f64) {
 }
 
 impl Rule for Meta {
-    fn assess(&self, case: &Case, verdict: &mut Verdict) {
-        self.describe(case, verdict);
-        verdict.competence.fill(self.prior);
-        for (levels, log_odds) in verdict.levels.chunks_exact(case.n_members()).zip(&self.log_odds)
+    fn assess(&self, case: &Case, decision: &mut Decision) {
+        self.describe(case, decision);
+        decision.competence.fill(self.prior);
+        for (levels, log_odds) in decision.levels.chunks_exact(case.n_members()).zip(&self.log_odds)
         {
-            for (sum, &level) in verdict.competence.iter_mut().zip(levels) {
+            for (sum, &level) in decision.competence.iter_mut().zip(levels) {
                 *sum += log_odds[usize::from(level)];
             }
         }
-        verdict.competence.iter_mut().for_each(|sum| *sum = 1.0 / (1.0 + (-*sum).exp()));
+        decision.competence.iter_mut().for_each(|sum| *sum = 1.0 / (1.0 + (-*sum).exp()));
     }
 
     fn n_meta_features(&self) -> usize {
         self.tables.len() * self.n_neighbours + self.n_profiles + if self.extended { 6 } else { 2 }
     }
 
-    fn describe(&self, case: &Case, verdict: &mut Verdict) {
-        let Verdict { levels, competence: values, numbers, words, .. } = verdict;
+    fn describe(&self, case: &Case, decision: &mut Decision) {
+        let Decision { levels, competence: values, numbers, words, .. } = decision;
         let n_members = case.n_members();
         levels.clear();
         for table in &self.tables {

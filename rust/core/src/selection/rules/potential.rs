@@ -2,10 +2,10 @@
 
 use fearless_simd::dispatch;
 
-use super::source::{SOURCES, tabulate};
-use super::{Material, Rule, divide};
+use super::rule::{Material, Rule, divide};
+use super::source::{SourceCompetence, tabulate};
 use crate::geometry::Dense;
-use crate::selection::case::{Case, Verdict};
+use crate::selection::case::{Case, Decision};
 use crate::{Matrix, Result};
 
 /// A row whose d² exceeds the nearest row's by this much weighs under 2^−60 of it.
@@ -18,10 +18,10 @@ pub struct Potential {
 }
 
 impl Potential {
-    pub fn new(material: &Material) -> Result<Self> {
-        let sources = tabulate(material, material.settings.one_of("source", SOURCES)?)?;
-        let all_rows = || Dense::new(material.space, material.rows, 0..material.rows.n_rows());
-        let everywhere = material.settings.flag("everywhere")?.then(all_rows);
+    pub fn new(source: SourceCompetence, everywhere: bool, material: &Material) -> Result<Self> {
+        let (space, rows) = material.rows()?;
+        let sources = tabulate(material, source.formula())?;
+        let everywhere = everywhere.then(|| Dense::new(space, rows, 0..rows.n_rows()));
         Ok(Self { sources, everywhere })
     }
 
@@ -47,17 +47,17 @@ impl Potential {
 }
 
 impl Rule for Potential {
-    fn assess(&self, case: &Case, verdict: &mut Verdict) {
+    fn assess(&self, case: &Case, decision: &mut Decision) {
         let Some(dense) = &self.everywhere else {
             return self.average(
                 case.region.iter().map(|near| (near.row, near.distance)),
-                &mut verdict.competence,
+                &mut decision.competence,
             );
         };
-        for gaps in dense.gaps_from(case.level, Matrix::of_row(case.row), &mut verdict.dense) {
+        for gaps in dense.gaps_from(case.level, Matrix::of_row(case.row), &mut decision.dense) {
             dispatch!(case.level, _ => {
                 gaps.iter_mut().for_each(|gap| *gap = dense.space().distance(*gap));
-                self.average(gaps.iter().copied().enumerate(), &mut verdict.competence);
+                self.average(gaps.iter().copied().enumerate(), &mut decision.competence);
             });
         }
     }

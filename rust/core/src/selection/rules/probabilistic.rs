@@ -1,22 +1,24 @@
 //! Rules that average a member's probabilities over the region.
 
-use super::{closeness, divide};
-use crate::selection::case::{Case, Near, Verdict, refill};
+use super::rule::{closeness, divide};
+use crate::memory::refill;
+use crate::neighbours::Near;
+use crate::selection::case::{Case, Decision};
 
 /// A Priori: the probability given to the true class, weighted by closeness.
-pub fn a_priori(case: &Case, verdict: &mut Verdict) {
+pub fn a_priori(case: &Case, decision: &mut Decision) {
     for near in case.region {
         let weight = closeness(near);
-        for (sum, support) in verdict.competence.iter_mut().zip(case.set.support(near.row)) {
+        for (sum, support) in decision.competence.iter_mut().zip(case.set.support(near.row)) {
             *sum += weight * support;
         }
     }
-    divide(&mut verdict.competence, case.region.iter().map(closeness).sum());
+    divide(&mut decision.competence, case.region.iter().map(closeness).sum());
 }
 
 /// A Posteriori, weighted by closeness.
-pub fn a_posteriori(case: &Case, verdict: &mut Verdict) {
-    soft_precision(case, closeness, &mut verdict.numbers, &mut verdict.competence);
+pub fn a_posteriori(case: &Case, decision: &mut Decision) {
+    soft_precision(case, closeness, &mut decision.numbers, &mut decision.competence);
 }
 
 /// Of the probability that a member gives its predicted class across the region, the share that

@@ -3,7 +3,9 @@
 use std::f64::consts::{LN_2, PI};
 use std::sync::LazyLock;
 
-use super::Material;
+use serde::Deserialize;
+
+use super::rule::Material;
 use crate::Result;
 use crate::members::PoolShape;
 use crate::selection::set::contains;
@@ -17,13 +19,29 @@ pub struct Answer<'a> {
 
 pub type Source = fn(&Answer) -> f64;
 
-pub const SOURCES: &[(&str, Source)] = &[
-    ("reference", reference_classifier),
-    ("divergence", |answer| if answer.hit { divergence(answer) } else { -divergence(answer) }),
-    ("difference", minimum_difference),
-    ("exponential", exponential),
-    ("logarithmic", logarithmic),
-];
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SourceCompetence {
+    Reference,
+    Divergence,
+    Difference,
+    Exponential,
+    Logarithmic,
+}
+
+impl SourceCompetence {
+    pub fn formula(self) -> Source {
+        match self {
+            Self::Reference => reference_classifier,
+            Self::Divergence => {
+                |answer| if answer.hit { divergence(answer) } else { -divergence(answer) }
+            }
+            Self::Difference => minimum_difference,
+            Self::Exponential => exponential,
+            Self::Logarithmic => logarithmic,
+        }
+    }
+}
 
 /// `value` for every member on every row, by row and member.
 pub fn tabulate<T: bytemuck::Zeroable + Send + Copy>(

@@ -7,12 +7,10 @@ use fearless_simd::{f64x8, prelude::*};
 use super::bags::Bags;
 use super::layout::Layout;
 use super::owa::{self, Family};
+use super::state::Similarity;
 use crate::geometry::dense::{Lanes, WIDTH};
 use crate::geometry::{Dense, Metric, Space};
 use crate::{Matrix, Result, ensure};
-
-/// How far outside the training data's box a query may lie, as a share of the diameter.
-const REACH: f64 = 0.25;
 
 /// The bags of eight slots. Lane by lane, its panels hold their instances; a bag that is shorter
 /// than the others repeats its last one.
@@ -21,22 +19,23 @@ pub struct Group {
     pub sizes: Lanes,
 }
 
-pub struct Gallery {
+pub struct PackedInstances {
     pub dense: Dense,
     pub groups: Vec<Group>,
-    pub ruler: Ruler,
+    pub normaliser: Normaliser,
     /// The corners of the box around the training points. Cosine points need none.
     corners: Option<[Vec<f64>; 2]>,
+    reach: f64,
 }
 
 /// Turns gaps into distances in [0, 1].
 #[derive(Clone, Copy)]
-pub struct Ruler {
+pub struct Normaliser {
     takes_root: bool,
     factor: f64,
 }
 
-impl Ruler {
+impl Normaliser {
     #[inline(always)]
     pub fn distance(self, gap: f64) -> f64 {
         (if self.takes_root { gap.sqrt() } else { gap } * self.factor).min(1.0)
@@ -71,9 +70,10 @@ impl Ruler {
     }
 }
 
-impl Gallery {
-    /// `diameter` is the distance that counts as 1: by default, the diagonal of the data's box.
-    pub fn new(space: &Space, units: Bags, layout: &Layout, diameter: Option<f64>) -> Result<Self> {
+impl PackedInstances {
+    pub fn new(similarity: &Similarity, units: Bags, layout: &Layout) -> Result<Self> {
+        let Similarity { ref space, diameter, reach } = *similarity;
+        ensure!((0.0..=1.0).contains(&reach), "the reach must lie between 0 and 1");
         let (mut rows, mut groups) = (Vec::new(), Vec::new());
         for slots in layout.units.as_chunks::<WIDTH>().0 {
             let bags = slots.map(|unit| units.rows(unit));
@@ -97,11 +97,12 @@ impl Gallery {
         Ok(Self {
             dense: Dense::new(space, units.instances(), rows.into_iter()),
             groups,
-            ruler: Ruler {
+            normaliser: Normaliser {
                 takes_root: space.metric() == Metric::Euclidean,
                 factor: 1.0 / diameter,
             },
             corners,
+            reach,
         })
     }
 
@@ -109,7 +110,7 @@ impl Gallery {
         self.dense.space()
     }
 
-    /// Copies a query, moving it straight toward the training data if it is out of [`REACH`].
+    /// Copies a query, moving it straight toward the training data if it is out of reach.
     /// Otherwise all its distances would be 1, and nearer rows would count no more than others.
     pub fn pull_in(&self, row: &[f64], pulled: &mut [f64]) {
         let Some([low, high]) = &self.corners else { return pulled.copy_from_slice(row) };
@@ -123,9 +124,9 @@ impl Gallery {
         let mut gap = 0.0;
         for (axis, (&value, weight)) in pulled.iter().zip(space.axis_weights()).enumerate() {
             let outside = ((value - inside(axis, value)) * weight).abs();
-            gap += if self.ruler.takes_root { outside * outside } else { outside };
+            gap += if self.normaliser.takes_root { outside * outside } else { outside };
         }
-        let reach = REACH / self.ruler.factor;
+        let reach = self.reach / self.normaliser.factor;
         if space.distance(gap) > reach {
             let shrink = reach / space.distance(gap);
             for (axis, value) in pulled.iter_mut().enumerate() {

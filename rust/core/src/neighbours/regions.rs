@@ -1,12 +1,18 @@
-//! Finding regions of competence.
+//! Regions: a query's nearest rows overall, or as many of every class.
 
-use super::case::Near;
-use super::set::SelectionSet;
-use crate::geometry::{Metric, Space};
-use crate::members::PoolShape;
-use crate::neighbours::{Index, Neighbour, Searcher};
+use super::index::Index;
+use super::nearest::Neighbour;
+use super::searcher::Searcher;
+use crate::geometry::Space;
 use crate::simd::Level;
 use crate::{Executor, Matrix, Result};
+
+/// An indexed row, and its distance from the query.
+#[derive(Clone, Copy, Debug)]
+pub struct Near {
+    pub row: usize,
+    pub distance: f64,
+}
 
 /// Where neighbours come from: no index, one, or one for each class.
 #[derive(Default)]
@@ -17,7 +23,7 @@ pub struct Regions {
 }
 
 impl Regions {
-    /// `spare` more are searched for, so that a row of the selection set can leave itself out.
+    /// `spare` more are searched for, so that an indexed row can leave itself out.
     pub fn nearest(
         space: &Space,
         rows: Matrix,
@@ -35,13 +41,14 @@ impl Regions {
     pub fn balanced(
         space: &Space,
         rows: Matrix,
-        set: &SelectionSet,
+        labels: &[u16],
         depth: usize,
         spare: usize,
         executor: &Executor,
     ) -> Result<Self> {
-        let mut by_class = vec![Vec::new(); set.shape.n_classes];
-        for (row, &label) in set.labels.iter().enumerate() {
+        let mut by_class =
+            vec![Vec::new(); labels.iter().max().map_or(0, |&last| usize::from(last) + 1)];
+        for (row, &label) in labels.iter().enumerate() {
             by_class[usize::from(label)].push(row);
         }
         let present = by_class.into_iter().filter(|own| !own.is_empty());
@@ -49,30 +56,6 @@ impl Regions {
             .map(|own| Index::of_rows(space, rows, own.into_iter(), depth + spare, executor));
         Ok(Self { indexes: indexes.collect::<Result<_>>()?, depth })
     }
-
-    /// Neighbours among the members' outputs. The set must hold probabilities unless `depth` is 0.
-    pub fn profiles(
-        set: &SelectionSet,
-        depth: usize,
-        spare: usize,
-        executor: &Executor,
-    ) -> Result<Self> {
-        if depth == 0 {
-            return Ok(Self::default());
-        }
-        let width = profile_len(set.shape);
-        let mut profiles = crate::zeros(set.n_rows() * width)?;
-        for (row, profile) in profiles.chunks_exact_mut(width).enumerate() {
-            profile.copy_from_slice(&set.probabilities(row)[..width]);
-        }
-        let space = Space::unscaled(Metric::Euclidean, width)?;
-        Self::nearest(&space, Matrix::new(&profiles, set.n_rows(), width)?, depth, spare, executor)
-    }
-}
-
-/// How many of a row's probabilities make its profile. With two classes, one says it all.
-pub fn profile_len(shape: PoolShape) -> usize {
-    shape.n_members * if shape.n_classes == 2 { 1 } else { shape.n_classes }
 }
 
 /// One thread's searches in some [`Regions`].
@@ -94,7 +77,7 @@ impl<'a> RegionFinder<'a> {
         self.searchers.iter_mut().for_each(|searcher| searcher.search(rows.clone()));
     }
 
-    /// The region of one row of the packet, without the selection set's row `own`.
+    /// The region of one row of the packet, without the indexed row `own`.
     pub fn found(&mut self, query: usize, own: Option<i64>) -> &[Near] {
         self.merged.clear();
         for searcher in &self.searchers {

@@ -1,0 +1,130 @@
+"""A fitted RarekinClassifier."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rarekin.model._bags import is_bags
+from rarekin.model._model import Model, joined
+from rarekin.model._schema import Floats, Integers, state
+from rarekin.model.columns import Matrix
+from rarekin.model.committee._bags import BagTable
+from rarekin.model.committee._state import ModelState
+from rarekin.model.explanations._committee import (
+    CommitteeExplanation,
+    Neighbor,
+    Opinion,
+    Verdict,
+)
+
+T = TypeVar("T")
+MEMBERS = ("linear", "best-split trees", "random-split trees", "kernel", "fuzzy rough")
+
+
+@state
+class Exhibits:
+    """What an explanation shows of one committee's class and selection set."""
+
+    judged: int
+    rows: Integers
+    """Each selection row's place in the training data."""
+    labels: Integers
+    top_columns: Integers
+    top_shares: Floats
+    top_values: Floats
+
+
+@state
+class CommitteeModel(Model):
+    tag = "committee"
+    committees: ModelState
+    exhibits: list[Exhibits]
+    bag_table: BagTable | None
+
+    def __post_init__(self) -> None:
+        own, width = self.committees, self.columns.n_features
+        if len(own.log_weights) != len(self.classes) or len(own.committees) != len(self.exhibits):
+            raise ValueError("the committees do not match the classes")
+        if own.n_columns != (self.bag_table.count_columns(width) if self.bag_table else width):
+            raise ValueError("the committees do not match the columns")
+
+    @property
+    def takes_bags(self) -> bool:
+        return self.bag_table is not None
+
+    def compile(self, threads: int) -> None:
+        self.committees.compile(threads)
+        if self.bag_table:
+            self.bag_table.reference.compile(threads)
+
+    def predict_proba(self, X: Any, threads: int) -> Floats:
+        predict = self.committees.native.predict_proba
+        return joined(self._ask(X, threads, lambda table: predict(table, threads)))
+
+    def explain(self, X: Any, threads: int) -> CommitteeExplanation:
+        table = joined(self._ask(X, threads, np.copy))
+        probabilities = self.committees.native.predict_proba(table, threads)
+        predicted = self.decide(probabilities)
+        # With two classes there is one committee. Otherwise the predicted class's explains the row.
+        explainers = predicted.clip(max=len(self.exhibits) - 1)
+        findings, places = {}, np.empty(len(table), np.intp)
+        for committee in np.unique(explainers).tolist():
+            rows = np.flatnonzero(explainers == committee)
+            places[rows] = np.arange(len(rows))
+            found = self.committees.native.explain(committee, table[rows], threads)
+            findings[committee] = [flat.reshape(len(rows), -1) for flat in found]
+
+        def verdict(row: int) -> Verdict:
+            found = (array[places[row]] for array in findings[explainers[row]])
+            exhibits = self.exhibits[explainers[row]]
+            return self._verdict(exhibits, table[row], probabilities[row], *found)
+
+        labels = self.classes.labels
+        return CommitteeExplanation.of(labels, labels.take(predicted), probabilities, verdict)
+
+    def _ask(self, X: Any, threads: int, question: Callable[[Matrix], T]) -> list[T]:
+        if bag_table := self.bag_table:
+            return self._all_bags(X, lambda bags: question(bag_table.transform(bags, threads)))
+        if is_bags(X):
+            raise ValueError("The model was fitted on a table, but X holds bags; pass a 2-D table.")
+        return self._each_chunk(X, lambda _, table: question(table))
+
+    def _verdict(
+        self, exhibits: Exhibits, row: Floats, probabilities: Floats, *found: NDArray[Any]
+    ) -> Verdict:
+        scores, weights, near, distances = found
+        labels, columns = self.classes.labels.tolist(), exhibits.top_columns.tolist()
+        all_names = self.columns.feature_names
+        if self.bag_table:
+            all_names = self.bag_table.column_names(all_names, labels)
+        names = [all_names[column] for column in columns]
+
+        def decode(values: Floats) -> dict[str, Any]:
+            return dict(zip(names, map(self._decode, columns, values.tolist()), strict=True))
+
+        neighbors = [
+            Neighbor(
+                int(exhibits.rows[own]),
+                labels[exhibits.labels[own]],
+                distance,
+                decode(exhibits.top_values[own]),
+            )
+            for distance, own in sorted(zip(distances.tolist(), near.tolist(), strict=True))
+        ]
+        chances = (1 + np.tanh(scores / 2)) / 2
+        return Verdict(
+            prediction=labels[self.decide(probabilities[None])[0]],
+            probabilities=dict(zip(labels, probabilities.tolist(), strict=True)),
+            judged=labels[exhibits.judged],
+            opinions=list(map(Opinion, MEMBERS, chances.tolist(), weights.tolist())),
+            columns=dict(zip(names, exhibits.top_shares.tolist(), strict=True)),
+            values=decode(row[columns]),
+            neighbors=neighbors,
+        )
+
+    def _decode(self, column: int, value: float) -> Any:
+        if self.bag_table:
+            return value if value == value else None
+        return self.columns.decode(column, value)

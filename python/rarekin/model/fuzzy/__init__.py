@@ -1,0 +1,1 @@
+"""Fitted fuzzy and fuzzy rough classifiers."""

@@ -1,0 +1,65 @@
+"""A fitted fuzzy or fuzzy rough classifier."""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any, TypeVar
+
+from rarekin.model._model import Model, joined
+from rarekin.model._schema import Floats, state
+from rarekin.model.explanations._fuzzy import FuzzyExplanation, TrainingSet
+from rarekin.model.fuzzy._settings import PlainRelation
+from rarekin.model.fuzzy._state import BagArrays, FuzzyState, Output, arrays_of
+
+T = TypeVar("T")
+
+
+@state
+class FuzzyModel(Model):
+    tag = "fuzzy"
+    classifier: FuzzyState
+    bag_ids: list[int | str] | None
+
+    def __post_init__(self) -> None:
+        data = self.classifier.data
+        if data.labels.max(initial=0) + 1 != len(self.classes):
+            raise ValueError("the labels do not match the classes")
+        if data.bags["instances"].shape[1:] != (self.columns.n_features,):
+            raise ValueError("the training set does not match the columns")
+        if self.bag_ids is not None and (len(self.bag_ids),) != data.labels.shape:
+            raise ValueError("each bag needs one id")
+
+    @property
+    def takes_bags(self) -> bool:
+        return "offsets" in self.classifier.data.bags
+
+    def compile(self, threads: int) -> None:
+        self.classifier.compile(threads)
+
+    def predict_proba(self, X: Any, threads: int) -> Floats:
+        return self.output(X, Output.PROBABILITIES, threads)
+
+    def output(self, X: Any, output: Output, threads: int) -> Floats:
+        predict = self.classifier.native.predict
+        return joined(self._ask(X, lambda bags: predict(bags, output, threads)))
+
+    def similarities(self, X: Any, threads: int) -> Floats:
+        return joined(self._ask(X, lambda bags: self.classifier.native.similarities(bags, threads)))
+
+    def explain(self, X: Any, threads: int, top: int = 5) -> FuzzyExplanation:
+        if not isinstance(top, Integral) or top < 1:
+            raise ValueError(f"top must be a whole number from 1 up, not {top!r}.")
+        data, explain = self.classifier.data, self.classifier.native.explain
+        top = min(int(top), len(data.labels))
+        parts = self._ask(X, lambda bags: explain(data.bags, bags, top, threads))
+        of_bags = self.takes_bags or self.classifier.settings.relation is PlainRelation.PRECOMPUTED
+        return FuzzyExplanation.assemble(
+            self.classes.labels,
+            joined([probabilities for probabilities, _ in parts]),
+            [contest for _, contests in parts for contest in contests],
+            TrainingSet(data.labels, self.bag_ids, of_bags),
+        )
+
+    def _ask(self, X: Any, question: Callable[[BagArrays], T]) -> list[T]:
+        if not self.takes_bags:
+            return self._each_chunk(X, lambda _, rows: question({"instances": rows}))
+        return self._all_bags(X, lambda bags: question(arrays_of(bags)))
