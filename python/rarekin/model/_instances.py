@@ -78,11 +78,8 @@ def _detach(cells: Cells, name: Name, is_declared: bool) -> NDArray[Any] | Coded
         # The declared order stays, and so do the categories that no row has.
         values = factorized(cells.values, name)
         return Coded(cells.codes, [values.values[code] for code in values.codes])
-    coded = factorized(cells, name)
-    if is_declared or not set(map(type, coded.values)) <= {int, float, bool, type(None)}:
-        return coded
-    is_whole = set(map(type, coded.values)) == {int}
-    return np.array(coded.values, np.int64 if is_whole else np.float64)[coded.codes]
+    numbers = None if is_declared else _core.plain_numbers(cells)
+    return factorized(cells, name) if numbers is None else numbers
 
 
 def factorized(cells: Cells, name: Name) -> Coded:

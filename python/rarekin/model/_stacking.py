@@ -1,7 +1,7 @@
 """Joining separate bags into one table."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import Any
 
@@ -13,7 +13,7 @@ from rarekin.model.columns import CellError
 from rarekin.model.columns._cells import Coded
 from rarekin.model.columns._containers import as_table, refuse_sparse
 from rarekin.model.columns._matching import match_columns
-from rarekin.model.columns._tables import ArrayTable, CellTable, Table
+from rarekin.model.columns._tables import ArrayTable, CellTable, RowTable, Table
 
 
 def bag_table(bag: Any, owner: str) -> Table:
@@ -45,6 +45,11 @@ def stack_bags(bags: list[Any], ids: np.ndarray) -> tuple[Table, list[int]]:
     positions = [
         _match(first, table, ids[0], name) for name, table in zip(ids, tables, strict=True)
     ]
+    if set(map(type, tables)) == {RowTable} and first.names is None:
+        joined = RowTable(list(chain.from_iterable(table.data for table in tables)))
+        # A bad cell is met again below, where its bag is known.
+        with suppress(CellError):
+            return detach_columns(joined, range(first.shape[1])), sizes
     if not first.declared_categorical():
         arrays = []
         for table, columns in zip(tables, positions, strict=True):

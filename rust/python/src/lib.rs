@@ -16,7 +16,8 @@ mod _core {
     use super::arff::{parse_arff_rows, split_arff_list};
     #[pymodule_export]
     use super::columns::{
-        CellProblem, Encoder, factorize, learn_column, number_marks, read_numbers, spelling_keys,
+        CellProblem, Encoder, factorize, learn_column, number_marks, plain_numbers, read_numbers,
+        spelling_keys,
     };
     #[pymodule_export]
     use super::committee::{Committees, derive_features};

@@ -55,7 +55,8 @@ def array_cells(values: NDArray[Any]) -> Cells:
     if type(values) is not np.ndarray and isinstance(values, np.ma.MaskedArray):
         if kind not in "fMm":
             return values.tolist()
-        values = values.filled(np.array("NaN" if kind == "f" else "NaT", values.dtype)[()])
+        gap: Any = np.array("NaN" if kind == "f" else "NaT", values.dtype)
+        values = values.filled(gap)
     if kind in "Mm":
         microseconds = np.ascontiguousarray(values, f"{kind}8[us]").view(np.int64)
         return Times(microseconds, Clock.NAIVE if kind == "M" else Clock.DURATION)

@@ -1,7 +1,5 @@
 """The columns that a model was fitted on."""
 
-import calendar
-import datetime as dt
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
@@ -12,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarekin import _core
-from rarekin.model.columns._cells import EPOCH, Matrix
-from rarekin.model.columns._column import Column, Kind, Name, Zone
+from rarekin.model.columns._cells import Matrix
+from rarekin.model.columns._column import Column, Kind, Name
 from rarekin.model.columns._containers import as_table
+from rarekin.model.columns._decoding import decode_value
 from rarekin.model.columns._drift import MIN_ROWS, Drift, Finding
 from rarekin.model.columns._features import DATE_PARTS, Features, Layout, Part
 from rarekin.model.columns._learning import Learnt, Options, learn_columns
@@ -180,29 +179,7 @@ class Columns:
 
     def decode(self, feature: int, value: float) -> Any:
         """What a feature's value means to the user. A gap or an unseen category is None."""
-        column, part = self._origin(feature)
-        value = float(value)
-        if value != value or part == Part.ZERO:
-            return None
-        if part == Part.INDICATOR:
-            return bool(value) if value in (0, 1) else None
-        if part == Part.WEEKDAY:
-            return calendar.day_name[int(value)]
-        if part == Part.MONTH:
-            return calendar.month_name[int(value)]
-        if part == Part.HOUR:
-            return int(value)
-        if column.kind == Kind.CATEGORY:
-            return column.categories[int(value)]
-        if column.kind == Kind.BOOLEAN and value in (0, 1):
-            return bool(value)
-        try:
-            if column.kind == Kind.DATE:
-                zone = None if column.zone == Zone.NAIVE else dt.UTC
-                return EPOCH.replace(tzinfo=zone) + dt.timedelta(seconds=value)
-            return dt.timedelta(seconds=value) if column.is_duration else value
-        except OverflowError:  # Python's years end at 9999.
-            return value
+        return decode_value(*self._origin(feature), float(value))
 
     def encode(self, X: Any) -> Matrix:
         """The features of a record or a table. The result may be `X` itself."""

@@ -101,3 +101,32 @@ pub fn factorize<'py>(cells: &Bound<'py, PyAny>) -> PyResult<Factors<'py>> {
     let distinct = codes.1.cells.iter().map(|(cell, _)| to_object(py, cell.borrowed()));
     Ok((codes.0.into_pyarray(py), distinct.collect::<PyResult<_>>()?))
 }
+
+struct Numbers(Vec<f64>);
+
+impl Sink for Numbers {
+    #[inline]
+    fn take(&mut self, cell: Cell<&str>) -> Visited {
+        self.0.push(match cell {
+            Cell::Gap => f64::NAN,
+            Cell::Bool(value) => value.into(),
+            Cell::Int(value) if value.unsigned_abs() <= 1 << 53 => value as f64,
+            Cell::Float(value) => value,
+            _ => return Err(Failure::unreadable(self.0.len(), String::new())),
+        });
+        Ok(())
+    }
+}
+
+/// The cells as floats, or `None` if any is text, a time or an integer that a float would round.
+#[pyfunction]
+pub fn plain_numbers<'py>(
+    cells: &Bound<'py, PyAny>,
+) -> PyResult<Option<Bound<'py, PyArray1<f64>>>> {
+    let mut numbers = Numbers(Vec::new());
+    match Source::new(cells).and_then(|source| source.visit(&mut numbers)) {
+        Ok(()) => Ok(Some(numbers.0.into_pyarray(cells.py()))),
+        Err(Failure::Cell { .. }) => Ok(None),
+        Err(Failure::Python(error)) => Err(error),
+    }
+}

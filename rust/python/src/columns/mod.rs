@@ -9,6 +9,6 @@ mod source;
 mod text;
 
 pub use encoder::Encoder;
-pub use learn::{factorize, learn_column};
+pub use learn::{factorize, learn_column, plain_numbers};
 pub use source::CellProblem;
 pub use text::{number_marks, read_numbers, spelling_keys};

@@ -9,7 +9,7 @@ use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
-use rarekin_core::columns::{Cell, OwnedCell, Reader};
+use rarekin_core::columns::{Cell, Distinct, OwnedCell, Reader};
 
 use super::arrow;
 use super::objects::{time_cell, with_cell};
@@ -107,7 +107,7 @@ impl<'py> Source<'py> {
         } else if let Ok(objects) = cells.cast::<PyList>() {
             Self::Objects(objects.clone())
         } else if let Ok(pair) = cells.cast::<PyTuple>() {
-            let integers = pair.get_item(0)?.extract().map_err(PyErr::from)?;
+            let integers = pair.get_item(0)?.extract()?;
             let second = pair.get_item(1)?;
             if second.is_instance_of::<PyList>() {
                 let mut values = Vec::new();
@@ -172,7 +172,7 @@ pub struct Values<'a> {
     pub values: Vec<f64>,
     pub unseen_rows: Vec<usize>,
     /// Respelling is slow, and a batch repeats its spellings.
-    respelt: rarekin_core::columns::Distinct,
+    respelt: Distinct,
     respelt_values: Vec<Option<f64>>,
 }
 
