@@ -95,6 +95,7 @@ def learn_column(
     cells: Any,
     categorical: bool,
     untyped: bool,
+    named_as_code: bool,
     decimal: str | None,
     day_first: bool | None,
     max_categories: int,

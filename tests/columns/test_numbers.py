@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 from rarekin import _core
 from rarekin.model.columns import CellError, Kind
-from tests.columns.examples import first_feature, fit_one
+from tests.columns.examples import first_feature, fit, fit_one
 
 RNG = np.random.default_rng(0)
 
@@ -72,13 +73,14 @@ def test_text_among_numbers_is_refused_at_predict_unless_lenient():
         RNG.normal(45, 12, 100).clip(1),
         RNG.lognormal(10, 1, 5000),
         RNG.integers(0, 3000, 5000),
+        RNG.integers(0, 30_000, 10_000) * (RNG.random(10_000) < 0.8),
         RNG.geometric(0.2, 20_000) * (RNG.random(20_000) < 0.3),
         RNG.choice(np.arange(1, 60) * 250, 5000, p=RNG.dirichlet(np.full(59, 0.3))),
     ],
-    ids=["ages", "few rows", "incomes", "days", "counts", "round amounts"],
+    ids=["ages", "few rows", "incomes", "days", "balances", "counts", "round amounts"],
 )
 def test_whole_quantities_as_text_are_numbers(values):
-    with pytest.warns(UserWarning, match="'a' holds whole numbers as text"):
+    with pytest.warns(UserWarning, match="'a', whole numbers in text were taken as quantities"):
         columns = fit_one(as_text(values))
     assert first_feature(columns, ["123"]) == [123]
 
@@ -89,15 +91,25 @@ def test_whole_quantities_as_text_are_numbers(values):
         as_text(range(20)),
         [f"{code:04}" for code in range(500)],
         [str(10**17 + code) for code in range(500)],
-        as_text(RNG.choice(RNG.integers(10_000, 99_999, 60), 2000)),
-        as_text(RNG.choice(np.arange(300), 5000, p=RNG.dirichlet(np.full(300, 0.2)))),
         [*as_text(range(100)), "250.83", "V27", "V45", "E849"],
         ["none", "1", "2", "3", "4+"],
     ],
-    ids=["few", "padded", "long", "scattered", "uneven", "with letters", "bins"],
+    ids=["few", "padded", "long", "with letters", "bins"],
 )
 def test_codes_as_text_are_categories(texts):
     assert fit_one(texts).kinds == [Kind.CATEGORY]
+
+
+def test_many_codes_are_told_by_their_spread_or_their_name():
+    scattered = as_text(RNG.choice(RNG.integers(10_000, 99_999, 60), 5000))
+    uneven = as_text(RNG.choice(np.arange(300), 5000, p=RNG.dirichlet(np.full(300, 0.2))))
+    even = as_text(np.arange(5000) % 50)
+    X = pd.DataFrame({"a": scattered, "b": uneven, "shop_id": even, "ShopID": even})
+    with pytest.warns(UserWarning, match="columns 'a', 'b', whole numbers .* as codes") as caught:
+        assert fit(X).kinds == [Kind.CATEGORY] * 4
+    assert len(caught) == 1
+    with pytest.warns(UserWarning, match="as quantities"):
+        assert fit(pd.DataFrame({"paid": even})).kinds == [Kind.NUMBER]
 
 
 def test_digits_from_a_file_without_types_are_numbers():

@@ -1,6 +1,5 @@
 """The container for multi-instance data."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self, overload
 
@@ -12,6 +11,7 @@ from rarekin.model._instances import Origin, columns_behind, detach_columns, sho
 from rarekin.model._stacking import bag_table, naming_bag, stack_bags
 from rarekin.model.columns import Columns, Layout, Matrix, Name
 from rarekin.model.columns._containers import as_table, is_instance_of, refuse_sparse
+from rarekin.model.columns._learning import warn_of_guesses
 from rarekin.model.columns._matching import find_column
 from rarekin.model.columns._tables import ArrayTable, Table
 
@@ -299,8 +299,7 @@ def fit_bag_columns(X: Any) -> Columns:
     if bags._origin is None:
         return Columns.fit(_features(bags), Layout.INDICATORS, max_categories=0)
     columns = bags._origin.fitted_columns(bags.instances)
-    for guess in bags._origin.guesses:
-        warnings.warn(guess, stacklevel=2)
+    warn_of_guesses(bags._origin.guesses)
     return columns
 
 

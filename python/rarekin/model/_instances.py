@@ -25,7 +25,7 @@ class Origin:
     cells: dict[int, Coded]
     """The cells of each column that held anything but numbers."""
     declared: set[int]
-    guesses: list[str]
+    guesses: dict[str, list[Name]]
     doubts: list[CellError]
     """A fitted model may know how to read such a column, so only `fit` raises these."""
 
@@ -72,7 +72,7 @@ def detach_columns(table: Table, positions: Sequence[int]) -> CellTable:
 
 
 def _detach(cells: Cells, name: Name, is_declared: bool) -> NDArray[Any] | Coded:
-    if isinstance(cells, np.ndarray):
+    if isinstance(cells, np.ndarray) and cells.dtype != object:
         return cells
     if isinstance(cells, Coded):
         # The declared order stays, and so do the categories that no row has.

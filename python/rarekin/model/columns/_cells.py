@@ -44,7 +44,9 @@ class ArrowColumn(Protocol):
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 
-Cells = NDArray[np.float64 | np.int64 | np.bool_] | list[Any] | Times | Coded | ArrowColumn
+Cells = (
+    NDArray[np.float64 | np.int64 | np.bool_ | np.object_] | list[Any] | Times | Coded | ArrowColumn
+)
 
 
 def array_cells(values: NDArray[Any]) -> Cells:
@@ -62,10 +64,10 @@ def array_cells(values: NDArray[Any]) -> Cells:
         return Times(microseconds, Clock.NAIVE if kind == "M" else Clock.DURATION)
     if kind == "u" and values.max(initial=0) > np.iinfo(np.int64).max:
         kind = "f"
-    if kind not in "fiub":
+    if kind not in "fiubO":
         return values.tolist()
     cells: NDArray[Any] = np.ascontiguousarray(
-        values, {"f": np.float64, "b": np.bool_}.get(kind, np.int64)
+        values, {"f": np.float64, "b": np.bool_, "O": object}.get(kind, np.int64)
     )
     return cells if cells.flags.aligned else cells.copy()
 

@@ -1,6 +1,5 @@
 """The columns that a model was fitted on."""
 
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -16,7 +15,7 @@ from rarekin.model.columns._containers import as_table
 from rarekin.model.columns._decoding import decode_value
 from rarekin.model.columns._drift import MIN_ROWS, Drift, Finding
 from rarekin.model.columns._features import DATE_PARTS, Features, Layout, Part
-from rarekin.model.columns._learning import Learnt, Options, learn_columns
+from rarekin.model.columns._learning import Learnt, Options, learn_columns, warn_of_guesses
 from rarekin.model.columns._matching import match_columns
 from rarekin.model.columns._problems import CellError, cell_error
 from rarekin.model.columns._tables import ArrayTable, RecordTable, Table, missing_key
@@ -72,8 +71,7 @@ class Columns:
         table = as_table(X, all_keys=True)
         options = Options(max_categories, lenient, categorical, decimal, day_first, untyped)
         learnt = learn_columns(table, options)
-        for guess in learnt.guesses:
-            warnings.warn(guess, stacklevel=2)
+        warn_of_guesses(learnt.guesses)
         return cls.of_learnt(table.names, learnt, layout)
 
     @classmethod

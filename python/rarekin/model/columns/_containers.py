@@ -39,6 +39,8 @@ def refuse_sparse(X: Any) -> None:
 def as_table(X: Any, *, all_keys: bool = False) -> Table:
     """Wrap `X`, which must have a row and a column. See `RecordTable` for `all_keys`."""
     table = _wrap(X, all_keys)
+    if all(table.shape):
+        return table
     for count, what in zip(table.shape, ("sample", "feature"), strict=True):
         if not count and (what == "sample" or not isinstance(table, RecordTable)):
             raise ValueError(

@@ -40,7 +40,7 @@ class PandasTable(Table):
             return None
         frame = self._select(positions)
         # Columns of different kinds would first become objects, which is slow for many rows.
-        if frame.size > 2**16 and not _are_numpy_numbers(frame):
+        if self.shape[0] * len(positions) > 2**16 and not _are_numpy_numbers(frame):
             return None
         values = frame.to_numpy()
         return values if values.dtype.kind in "fiub" else None
@@ -81,7 +81,7 @@ def _pandas_cells(series: Any) -> Cells:
         # Long codes would lose digits as floats.
         if dtype.kind == "f" or not (np.abs(numbers) >= 2**53).any():
             return array_cells(numbers)
-    return np.asarray(values, dtype=object).tolist()
+    return array_cells(np.asarray(values, dtype=object))
 
 
 class PolarsTable(Table):

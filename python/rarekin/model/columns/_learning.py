@@ -1,5 +1,7 @@
 """Learning what each column of a training table holds."""
 
+import re
+import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -13,12 +15,13 @@ from rarekin.model.columns._cells import Cells
 from rarekin.model.columns._column import Column, Kind, Name, Zone
 from rarekin.model.columns._features import DATE_PARTS, Part
 from rarekin.model.columns._matching import check_distinct, find_column
-from rarekin.model.columns._problems import CellError, CellTypeError, cell_error
+from rarekin.model.columns._problems import CellError, CellTypeError, cell_error, listing
 from rarekin.model.columns._tables import Table
 
 # This bounds what a column of identifiers adds to a model file.
 MAX_RARE_CATEGORIES = 10_000
 _GAP_SAMPLE_ROWS = 1000
+_CODE_NAME = re.compile(r"(?i:(?<![a-z])(id|zip)|code)$|[a-z]I[dD]$")
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,8 @@ class Learnt:
     gap_shares: NDArray[np.float64]
     described: list[Column] = field(default_factory=list)
     date_parts: dict[int, list[Part]] = field(default_factory=dict)
-    guesses: list[str] = field(default_factory=list)
-    """What the user should be warned of."""
+    guesses: dict[str, list[Name]] = field(default_factory=dict)
+    """What the user should be warned of, and in which columns."""
     doubts: list[CellError] = field(default_factory=list)
     """The errors that a lenient fit passed over, by taking their columns as categories."""
 
@@ -74,18 +77,24 @@ def learn_columns(table: Table, options: Options) -> Learnt:
         if column.kind == Kind.DATE:
             learnt.date_parts[position] = list(compress(DATE_PARTS, found["varying"]))
         if found["guess"]:
-            learnt.guesses.append(f"Column {name!r} {found['guess']}")
+            learnt.guesses.setdefault(found["guess"], []).append(name)
         learnt.gap_shares[position] = 1 - found["n_present"] / n_rows
     return learnt
+
+
+def warn_of_guesses(guesses: dict[str, list[Name]]) -> None:
+    for guess, names in guesses.items():
+        warnings.warn(f"In column{'s' * (len(names) > 1)} {listing(names)}, {guess}", stacklevel=3)
 
 
 def _survey(
     cells: Cells, name: Name, categorical: bool, options: Options, learnt: Learnt
 ) -> dict[str, Any]:
     most = options.max_categories + MAX_RARE_CATEGORIES
+    is_code = _CODE_NAME.search(str(name)) is not None
     try:
         return _core.learn_column(
-            cells, categorical, options.untyped, options.decimal, options.day_first, most
+            cells, categorical, options.untyped, is_code, options.decimal, options.day_first, most
         )
     except _core.CellProblem as problem:
         error = cell_error(problem, name)

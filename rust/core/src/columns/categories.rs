@@ -10,6 +10,9 @@ pub(super) struct Categories {
     known: Vec<OwnedCell>,
     by_text: HashMap<Box<str>, usize>,
     by_number: HashMap<NumberKey, usize>,
+    /// The code of the most frequent text of each [`slot`]. Trying it first spares most rows
+    /// the hashing, whose branches on the length are hard to predict.
+    likeliest: Vec<Option<u8>>,
     /// Built on first use. A key that could mean several categories has no code.
     by_key: OnceLock<HashMap<String, Option<usize>>>,
 }
@@ -26,24 +29,43 @@ fn number_key(cell: Cell<&str>) -> Option<NumberKey> {
     }
 }
 
+const SLOTS: usize = 256;
+
+#[inline]
+fn slot(text: &str) -> usize {
+    let bytes = text.as_bytes();
+    let (Some(&first), Some(&last)) = (bytes.first(), bytes.last()) else { return 0 };
+    let sample = u32::from_le_bytes([first, bytes[bytes.len() / 2], last, bytes.len() as u8]);
+    (sample.wrapping_mul(0x9E37_79B1) >> 24) as usize
+}
+
 impl Categories {
     pub fn new(known: Vec<OwnedCell>) -> Self {
         let (mut by_text, mut by_number) = (HashMap::default(), HashMap::default());
+        let mut likeliest = vec![None; if known.len() <= SLOTS { SLOTS } else { 0 }];
         for (code, category) in known.iter().enumerate() {
             if let Cell::Text(text) = category {
-                by_text.insert(text.clone(), code);
+                by_text.entry(text.clone()).or_insert(code);
+                if let Some(empty @ None) = likeliest.get_mut(slot(text)) {
+                    *empty = Some(code as u8);
+                }
             } else if let Some(key) = number_key(category.borrowed()) {
                 by_number.insert(key, code);
             }
         }
-        Self { known, by_text, by_number, by_key: OnceLock::new() }
+        Self { known, by_text, by_number, likeliest, by_key: OnceLock::new() }
     }
 
     /// The code of the category that is spelt exactly as `cell`.
-    #[inline]
+    #[inline(always)]
     pub fn exact(&self, cell: Cell<&str>) -> Option<usize> {
         match cell {
-            Cell::Text(text) => self.by_text.get(text).copied(),
+            Cell::Text(text) => match self.likeliest.get(slot(text)) {
+                Some(&Some(code)) if matches!(&self.known[usize::from(code)], Cell::Text(known) if **known == *text) => {
+                    Some(code.into())
+                }
+                _ => self.by_text.get(text).copied(),
+            },
             _ => self.by_number.get(&number_key(cell)?).copied(),
         }
     }

@@ -12,18 +12,18 @@ pub(super) fn is_written_as_code(text: &str) -> bool {
     is_digits(text) && (text.len() > 15 || (text.len() > 1 && text.starts_with('0')))
 }
 
-/// Whether these distinct values, with their counts, are spread as codes are.
+/// Whether more than a few distinct values, with their counts, are spread as codes are.
 ///
 /// Codes repeat, and a frequent code says nothing of the numbers next to it. A frequent quantity
 /// is round, or has frequent neighbours.
 pub(super) fn are_spread_as_codes(mut values: Vec<(i64, usize)>) -> bool {
-    if values.len() <= FEW_VALUES {
-        return true;
-    }
     values.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     let commonest = &values[..FEW_VALUES];
     // Among many quantities a few coincide by chance, but not this often.
-    if commonest[FEW_VALUES / 2].1 < 3 {
+    // The commonest value is left out of the rows, since it is often a zero that fills most of them.
+    let rows: usize = values[1..].iter().map(|value| value.1).sum();
+    let single = values.iter().filter(|value| value.1 == 1).count();
+    if commonest[FEW_VALUES / 2].1 < 3 || 2 * single > rows {
         return false;
     }
     let step = values.iter().fold(0, |step, value| gcd(step, (value.0 - values[0].0).abs()));

@@ -25,7 +25,7 @@ pub enum Part {
 }
 
 impl Part {
-    #[inline]
+    #[inline(always)]
     pub fn of(self, value: f64) -> f64 {
         match self {
             Self::Value => value,
@@ -77,13 +77,20 @@ impl Features {
     /// Fills a row-major `matrix` from whole columns of values.
     pub fn write_columns(&self, columns: &[&[f64]], matrix: &mut [f64]) {
         // A block of rows stays in the cache while each feature passes over it.
-        let (width, block_rows) = (self.count(), (4096 / self.count()).max(16));
+        let (width, block_rows) = (self.count(), (2048 / self.count()).max(16));
         for (block, rows) in matrix.chunks_mut(block_rows * width).enumerate() {
             for (feature, &(column, part)) in self.0.iter().enumerate() {
                 let cells =
                     rows.chunks_exact_mut(width).zip(&columns[column][block * block_rows..]);
                 match part {
                     Part::Value => cells.for_each(|(row, &value)| row[feature] = value),
+                    // These arms let the compiler take the choice of part out of the loop.
+                    Part::Code { .. } => {
+                        cells.for_each(|(row, &value)| row[feature] = part.of(value))
+                    }
+                    Part::Indicator { .. } => {
+                        cells.for_each(|(row, &value)| row[feature] = part.of(value))
+                    }
                     _ => cells.for_each(|(row, &value)| row[feature] = part.of(value)),
                 }
             }

@@ -11,6 +11,8 @@ pub struct Options {
     pub categorical: bool,
     /// Whether the source has no types, like a CSV file, so that being text says nothing.
     pub untyped: bool,
+    /// Whether the column's name suggests that whole numbers in text are codes.
+    pub named_as_code: bool,
     pub decimal: Option<DecimalMark>,
     pub order: Option<DateOrder>,
 }
@@ -23,7 +25,7 @@ pub struct Inference {
     pub counts: Vec<usize>,
     /// Whether the column is text that was read as something else.
     pub parsed: bool,
-    /// A guess that the user should hear of, as the rest of a sentence about the column.
+    /// A guess that the user should hear of, as a sentence that follows the name of the column.
     pub guess: Option<&'static str>,
 }
 
@@ -127,7 +129,7 @@ fn as_dates(survey: &Survey, texts: &Texts, options: Options) -> Option<Inferenc
     if order.is_none() && dates().any(|(text, date)| read_date(text, Some(orders[1])) != Some(date))
     {
         found.guess = Some(
-            "holds dates in which day and month could be swapped. The day was taken to come \
+            "day and month could be swapped in every date. The day was taken to come \
              first. If it does not, write the dates as year-month-day.",
         );
     }
@@ -153,12 +155,18 @@ fn as_numbers(survey: &Survey, texts: &Texts, options: Options) -> Option<Infere
     } else if survey.numbers == 0
         && let Some(values) = whole_numbers(texts)
     {
-        if has_codes || (!options.untyped && are_spread_as_codes(values)) {
+        let is_few = values.len() <= FEW_VALUES;
+        if has_codes || (!options.untyped && (is_few || options.named_as_code)) {
             return None;
         }
+        if !options.untyped && are_spread_as_codes(values) {
+            let guess = "whole numbers in text were taken as codes. Convert them to numbers if they \
+                         are quantities, or else to a categorical dtype.";
+            return Some(Inference { guess: Some(guess), ..as_categories(survey) });
+        }
         found.guess = (!options.untyped).then_some(
-            "holds whole numbers as text, which were taken as quantities. Convert it to numbers \
-             or, if they are codes, give it a categorical dtype.",
+            "whole numbers in text were taken as quantities. Convert them to a categorical dtype \
+             if they are codes, or else to numbers.",
         );
     }
     found.description.decimal = options.decimal.or_else(|| better_of(marks, texts, reads));

@@ -62,7 +62,7 @@ impl Reader {
     }
 
     /// The value of a cell that needs no parsing or respelling.
-    #[inline]
+    #[inline(always)]
     pub fn read_plain(&self, cell: Cell<&str>) -> Option<f64> {
         match (cell, &self.categories) {
             (Cell::Gap, _) => Some(f64::NAN),

@@ -38,12 +38,13 @@ pub fn learn_column<'py>(
     cells: &Bound<'py, PyAny>,
     categorical: bool,
     untyped: bool,
+    named_as_code: bool,
     decimal: Option<&str>,
     day_first: Option<bool>,
     max_categories: usize,
 ) -> PyResult<Learnt<'py>> {
     let (decimal, order) = (decimal_mark(decimal)?, date_order(day_first));
-    learn(cells, Options { categorical, untyped, decimal, order }, max_categories)
+    learn(cells, Options { categorical, untyped, named_as_code, decimal, order }, max_categories)
         .map_err(|failure| failure.in_column(0))
 }
 

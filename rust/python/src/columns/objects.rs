@@ -29,7 +29,7 @@ pub fn with_cell<T>(object: &Bound<PyAny>, take: impl FnOnce(Cell<&str>) -> T) -
     }))
 }
 
-#[inline]
+#[inline(always)]
 pub fn builtin_cell<'a>(object: &'a Bound<PyAny>) -> PyResult<Option<Cell<&'a str>>> {
     Ok(Some(if let Ok(text) = object.cast_exact::<PyString>() {
         Cell::Text(text.to_str()?)

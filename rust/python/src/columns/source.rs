@@ -90,7 +90,8 @@ pub enum Source<'py> {
     Floats(PyReadonlyArray1<'py, f64>),
     Integers(PyReadonlyArray1<'py, i64>),
     Booleans(PyReadonlyArray1<'py, bool>),
-    Objects(Bound<'py, PyList>),
+    List(Bound<'py, PyList>),
+    Objects(PyReadonlyArray1<'py, Py<PyAny>>),
     Times(PyReadonlyArray1<'py, i64>, usize),
     Coded(PyReadonlyArray1<'py, i64>, Vec<OwnedCell>),
     Arrow(Vec<ArrayRef>),
@@ -105,7 +106,9 @@ impl<'py> Source<'py> {
         } else if let Ok(booleans) = cells.cast::<PyArray1<bool>>() {
             Self::Booleans(booleans.try_readonly().map_err(PyErr::from)?)
         } else if let Ok(objects) = cells.cast::<PyList>() {
-            Self::Objects(objects.clone())
+            Self::List(objects.clone())
+        } else if let Ok(objects) = cells.cast::<PyArray1<Py<PyAny>>>() {
+            Self::Objects(objects.try_readonly().map_err(PyErr::from)?)
         } else if let Ok(pair) = cells.cast::<PyTuple>() {
             let integers = pair.get_item(0)?.extract()?;
             let second = pair.get_item(1)?;
@@ -146,10 +149,10 @@ impl<'py> Source<'py> {
             Self::Booleans(cells) => {
                 slice(cells)?.iter().try_for_each(|&v| sink.take(Cell::Bool(v)))
             }
-            Self::Objects(cells) => cells.iter().enumerate().try_for_each(|(row, object)| {
-                with_cell(&object, |cell| sink.take(cell))
-                    .map_err(|error| Failure::of_object(cells.py(), row, error))?
-            }),
+            Self::List(cells) => (cells.iter().enumerate())
+                .try_for_each(|(row, object)| take_object(sink, row, &object)),
+            Self::Objects(cells) => (slice(cells)?.iter().enumerate())
+                .try_for_each(|(row, object)| take_object(sink, row, object.bind(cells.py()))),
             Self::Times(cells, clock) => slice(cells)?.iter().try_for_each(|&micros| {
                 // The least integer is NumPy's NaT.
                 sink.take(if micros == i64::MIN { Cell::Gap } else { time_cell(micros, *clock) })
@@ -164,6 +167,12 @@ impl<'py> Source<'py> {
         self.visit(&mut values)?;
         Ok(values)
     }
+}
+
+#[inline(always)]
+fn take_object(sink: &mut impl Sink, row: usize, object: &Bound<PyAny>) -> Visited {
+    with_cell(object, |cell| sink.take(cell))
+        .map_err(|error| Failure::of_object(object.py(), row, error))?
 }
 
 /// A column's values, in which an unseen category is NaN like a gap.
