@@ -74,6 +74,21 @@ def test_declared_categories_keep_their_order():
     assert bags.feature_names == ["a=v", "a=u", "b=7"]
 
 
+def test_integer_names_are_names():
+    columns = fit_bag_columns([pd.DataFrame([[1.0, 2.0]])])
+    swapped = [pd.DataFrame({1: [2.0], 0: [1.0]})]
+    for X in (swapped, Bags(swapped), Bags(swapped)[:1]):
+        assert_array_equal(encode_bags(columns, X).instances, [[1, 2]])
+
+
+def test_a_column_of_categories_may_come_as_numbers():
+    codes = Bags([pd.DataFrame({"a": [2.0, np.nan]})])
+    plain = Columns.of_numbers(2, ["a=1", "a=2"])
+    assert_array_equal(encode_bags(plain, codes).instances, [[0, 1], [0, 0]])
+    words = fit_bag_columns([pd.DataFrame({"a": ["u", "v"]})])
+    assert_array_equal(encode_bags(words, codes).instances, [[0.5, 0.5]] * 2)
+
+
 def test_a_series_of_bags_is_bags():
     series = pd.Series([np.ones((2, 2)), np.zeros((1, 2))], index=[5, 3])
     assert is_bags(series)
@@ -86,7 +101,7 @@ def test_errors_name_the_cause():
     for call in (Bags, lambda X: encode_bags(columns, X)):
         with pytest.raises(TypeError, match="sparse"):
             call([sparse.eye(2, format="csr")])
-    with pytest.raises(CellError, match=r"Column 'b'.* infinite.* bag 1"):
+    with pytest.raises(CellError, match=r"Column 'b'.* infinity.* bag 1"):
         encode_bags(columns, [[{"a": 1, "b": 1}], [{"a": 1, "b": np.inf}]])
     with pytest.raises(ValueError, match="'a' has over 1,000 categories"):
         Bags([[{"a": f"u{row}"} for row in range(1001)]])

@@ -168,7 +168,7 @@ def test_arrays_must_suit_the_columns():
 @pytest.mark.parametrize("container", NAMED.values(), ids=NAMED)
 def test_infinity_is_named_by_column_and_row(container):
     columns = Columns.of_numbers(2, ["a", "b"])
-    with pytest.raises(CellError, match="infinite") as caught:
+    with pytest.raises(CellError, match="infinity") as caught:
         list(columns.chunks(container({"a": [0.0] * 200, "b": [0.0] * 199 + [-np.inf]}), 2**14))
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.column, error.row) == ("b", 199)

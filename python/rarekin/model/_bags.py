@@ -55,6 +55,7 @@ class Bags:
     ids: np.ndarray
     feature_names: list[str] | None
     _origin: Origin | None = None
+    _integer_names: list[Name] | None = None
 
     def __init__(
         self,
@@ -65,7 +66,7 @@ class Bags:
     ) -> None:
         if isinstance(bags, Bags):
             ids = bags.ids if ids is None else ids
-            self._assign(bags.instances, bags.offsets, ids, bags.feature_names, bags._origin)
+            self._assign(bags.instances, bags.offsets, ids, bags._labels(), bags._origin)
         else:
             bags = _listed(bags)
             ids = _checked_ids(ids, len(bags))
@@ -203,7 +204,7 @@ class Bags:
         rows = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
         bags = type(self).__new__(type(self))
         origin = self._origin and self._origin.take(rows)
-        bags._assign(self.instances[rows], offsets, self.ids[key], self.feature_names, origin)
+        bags._assign(self.instances[rows], offsets, self.ids[key], self._labels(), origin)
         return bags
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
@@ -238,7 +239,7 @@ class Bags:
         instances: np.ndarray,
         offsets: ArrayLike,
         ids: ArrayLike | None,
-        feature_names: list[str] | None,
+        names: list[Name] | None,
         origin: Origin | None,
     ) -> None:
         offsets = np.asarray(offsets)
@@ -255,7 +256,15 @@ class Bags:
         empty = self.offsets[1:] <= self.offsets[:-1]
         if empty.any():
             raise ValueError(f"Bag {self.ids[empty.argmax()]} is empty: offsets must increase.")
-        self.feature_names, self._origin = feature_names, origin
+        self.feature_names, self._origin = None, origin
+        if names and all(isinstance(name, int) for name in names):
+            self._integer_names = names
+        elif names:
+            self.feature_names = list(map(str, names))
+
+    def _labels(self) -> list[Name] | None:
+        """What the features are matched by: their names, or a data frame's integer labels."""
+        return list(self.feature_names) if self.feature_names else self._integer_names
 
     def _label_per_bag(self, row_labels: np.ndarray) -> np.ndarray:
         labels = row_labels[self.offsets[:-1]]
@@ -312,24 +321,22 @@ def encode_bags(columns: Columns, X: Any) -> Bags:
         ):
             return _encode_each(columns, X)
         X = Bags(X)
-    if X._origin is not None:
-        instances = _encode_origin(columns, X, X._origin)
-    elif X.feature_names is None and X.n_features == columns.n_features:
-        instances = columns.of_features.encode(X.instances)
-    else:
-        instances = columns.encode(_features(X))
-    return _encoded(columns, instances, X.offsets, X.ids)
+    return _encoded(columns, _encode_instances(columns, X), X.offsets, X.ids)
 
 
-def _encode_origin(columns: Columns, bags: Bags, origin: Origin) -> Matrix:
-    if columns.are_features:
+def _encode_instances(columns: Columns, bags: Bags) -> Matrix:
+    origin = bags._origin
+    if origin is None and not bags._labels() and bags.n_features == columns.n_features:
+        return columns.of_features.encode(bags.instances)
+    table = _features(bags) if origin is None else origin.table(bags.instances)
+    if columns.are_features and (origin or table.names != columns.names):
         # Such a model may have been fitted on the features that other bags showed.
-        given = origin.columns.names or []
+        given = table.names or []
         behind = columns_behind(columns.names or [], given) or columns
         if behind.names is None or not set(behind.names) <= set(given):
             return columns.encode(_features(bags))
         columns = behind
-    return columns.encode(origin.table(bags.instances))
+    return columns.encode(table)
 
 
 def _encode_each(columns: Columns, bags: list[Any]) -> Bags:
@@ -348,19 +355,16 @@ def _encoded(columns: Columns, instances: Matrix, offsets: NDArray[np.int64], id
     bags = Bags.__new__(Bags)
     bags.instances, bags.offsets = instances, offsets
     bags.ids = np.arange(len(offsets) - 1) if ids is None else ids
-    bags.feature_names = columns.names and columns.feature_names  # type: ignore[assignment]
+    bags.feature_names = None if columns.names is None else columns.feature_names
     return bags
 
 
 def _features(bags: Bags) -> Table:
-    return ArrayTable(bags.instances, bags.feature_names and list(bags.feature_names))  # type: ignore[arg-type]
+    return ArrayTable(bags.instances, bags._labels())
 
 
-def _shown(names: list[Name] | None, origin: Origin | None) -> list[str] | None:
-    """The features' names. The labels 0, 1, 2 and so on that pandas makes up are none."""
-    if names is None or names == list(range(len(names))):
-        return None
-    return list(map(str, names)) if origin is None else origin.columns.feature_names
+def _shown(names: list[Name] | None, origin: Origin | None) -> list[Name] | None:
+    return names if origin is None or names is None else list(origin.columns.feature_names)
 
 
 def _listed(bags: Iterable[Any]) -> list[Any]:

@@ -112,6 +112,8 @@ def plain_cell(cell: Any) -> bool | int | float | str | Times | None:
         return cell.value
     if pandas and isinstance(cell, pandas.Period):
         return plain_cell(cell.start_time)
+    if isinstance(cell, getattr(sys.modules.get("uuid"), "UUID", ())):
+        return str(cell)
     if pandas and isinstance(cell, pandas.Interval):
         return str(cell)
     raise TypeError(type(cell).__name__)

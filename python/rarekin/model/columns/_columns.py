@@ -18,7 +18,7 @@ from rarekin.model.columns._features import DATE_PARTS, Features, Layout, Part
 from rarekin.model.columns._learning import Learnt, Options, learn_columns, warn_of_guesses
 from rarekin.model.columns._matching import match_columns
 from rarekin.model.columns._problems import CellError, cell_error
-from rarekin.model.columns._tables import ArrayTable, RecordTable, Table, missing_key
+from rarekin.model.columns._tables import RecordTable, Table, missing_key
 
 # Prediction converts this many values at a time, so its memory does not grow with the table.
 _CHUNK_VALUES = 1 << 21
@@ -287,7 +287,7 @@ class Columns:
 
     def _match(self, table: Table) -> "tuple[Columns, Sequence[int]]":
         """The columns that can read `table`, and the position of each in it."""
-        is_numeric = isinstance(table, ArrayTable) and table.holds_plain_numbers()
+        is_numeric = table.names is None and table.holds_plain_numbers()
         if is_numeric and self._column_of_words and table.shape[1] == self.n_columns:
             if self.n_features != self.n_columns or not self._takes_features:
                 raise TypeError(

@@ -8,7 +8,7 @@ use arrow_array::{Array, ArrayRef};
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{PyList, PyString, PyTuple};
 use rarekin_core::columns::{Cell, Distinct, OwnedCell, Reader};
 
 use super::arrow;
@@ -171,6 +171,12 @@ impl<'py> Source<'py> {
 
 #[inline(always)]
 fn take_object(sink: &mut impl Sink, row: usize, object: &Bound<PyAny>) -> Visited {
+    // Columns of objects are mostly text, which is worth a path with nothing else in it.
+    if let Ok(text) = object.cast_exact::<PyString>()
+        && let Ok(text) = text.to_str()
+    {
+        return sink.take(Cell::Text(text));
+    }
     with_cell(object, |cell| sink.take(cell))
         .map_err(|error| Failure::of_object(object.py(), row, error))?
 }
