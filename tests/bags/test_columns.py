@@ -89,6 +89,12 @@ def test_a_column_of_categories_may_come_as_numbers():
     assert_array_equal(encode_bags(words, codes).instances, [[0.5, 0.5]] * 2)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_column_that_was_empty_in_training_gets_no_warning():
+    bags = Bags([[[1, np.nan]] * 30])
+    assert encode_bags(fit_bag_columns(bags), bags).instances is bags.instances
+
+
 def test_a_series_of_bags_is_bags():
     series = pd.Series([np.ones((2, 2)), np.zeros((1, 2))], index=[5, 3])
     assert is_bags(series)

@@ -258,7 +258,10 @@ class Columns:
     @cached_property
     def of_features(self) -> "Columns":
         """The columns of a table that holds this model's features."""
-        return Columns.of_numbers(self.n_features, self.feature_names)
+        if self.are_features:
+            return self
+        features = Columns.of_numbers(self.n_features, self.feature_names)
+        return replace(features, gap_shares=self.gap_shares[self.sources])
 
     @cached_property
     def _column_of_words(self) -> Column | None:
