@@ -1,6 +1,6 @@
 """The file readers beside their peers, and the command line beside the library.
 
-python -m benches.command_line [readers] [start] [predict] [--rows N] [--model NAME]
+python -m benches.command_line [csv] [formats] [start] [predict] [--rows N] [--model NAME]
 """
 
 import argparse
@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -35,20 +36,59 @@ def run(*arguments):
     return time.perf_counter() - start, int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
-def labelled(n_rows):
+def labelled(n_rows, text=False):
+    """Sixteen measurements or, with `text`, eight with four counts and four columns of text."""
     X, y = imbalanced(n_rows, len(FEATURES))
-    return pd.DataFrame(X.round(5), columns=FEATURES).assign(y=np.where(y, "rare", "common"))
+    table = pd.DataFrame(X.round(5), columns=FEATURES)
+    for name, size in zip(FEATURES[8:] if text else (), [3, 12, 50, 1000] * 2, strict=False):
+        codes = (table[name].rank() - 1).to_numpy(int) * size // n_rows
+        table[name] = codes if name in FEATURES[:12] else [f"{name}_type{code}" for code in codes]
+    return table.assign(y=np.where(y, "rare", "common"))
 
 
-def reader_rows(folder):
+def write_copies(path, table, n_rows):
+    """Write `table` until the file has `n_rows`."""
+    piece = pa.Table.from_pandas(table[:n_rows], preserve_index=False)
+    if path.suffix == ".parquet":
+        with parquet.ParquetWriter(path, piece.schema) as writer:
+            for _ in range(n_rows // len(piece)):
+                writer.write_table(piece)
+    else:
+        header, rows = table[:n_rows].to_csv(index=False).encode().split(b"\n", 1)
+        with path.open("wb") as file:
+            file.writelines([header + b"\n", *[rows] * (n_rows // len(piece))])
+    os.sync()
+
+
+def csv_rows(folder):
+    path = folder / "t.csv"
+    for title, text in ("Numbers", False), ("Numbers and text", True):
+        table = labelled(100_000, text)
+        categories = dict.fromkeys(FEATURES[12:] if text else (), "category")
+        readers = [
+            rarekin.read_table,
+            pd.read_csv,
+            partial(pd.read_csv, dtype=categories),
+            csv.read_csv,
+        ]
+        for n_rows in (1_000, 100_000, 5_000_000):
+            write_copies(path, table, n_rows)
+            # The first call imports the format's library, and warms the allocator.
+            own, *others = (min(seconds(partial(read, path)) for _ in range(2)) for read in readers)
+            ratios = (f"{1e3 * other:,.1f} ({other / own:.2f}×)" for other in others)
+            yield title, f"{n_rows:,}", f"{1e3 * own:,.1f}", *ratios
+
+
+def format_rows(folder):
     declarations = "".join(f"@attribute {name} real\n" for name in FEATURES)
     target = "@attribute y {rare,common}\n@data\n"
+    read_json_lines = partial(pd.read_json, lines=True, engine="pyarrow")
     for n_rows in (1_000, 100_000):
         table = labelled(n_rows)
         text = table.to_csv(header=False, index=False)
         instances = table[FEATURES].to_csv(header=False, index=False).splitlines()
         bags = ["\\n".join(instances[start : start + 10]) for start in range(0, n_rows, 10)]
-        (folder / "t.csv").write_text(",".join(table) + "\n" + text)
+        table.to_json(folder / "t.jsonl", orient="records", lines=True)
         (folder / "t.arff").write_text(f"@relation t\n{declarations}{target}{text}")
         (folder / "bags.arff").write_text(
             f"@relation t\n@attribute id numeric\n@attribute bag relational\n{declarations}"
@@ -58,8 +98,7 @@ def reader_rows(folder):
         for title, name, ours, peer_name, peer in [
             ("ARFF", "t.arff", rarekin.read_table, "SciPy", loadarff),
             ("Relational ARFF", "bags.arff", rarekin.read_bags, "SciPy", loadarff),
-            ("CSV", "t.csv", rarekin.read_table, "pandas", pd.read_csv),
-            ("CSV", "t.csv", rarekin.read_table, "pyarrow", csv.read_csv),
+            ("JSON Lines", "t.jsonl", rarekin.read_table, "pandas", read_json_lines),
             ("Parquet", "t.parquet", rarekin.read_table, "pandas", pd.read_parquet),
         ]:
             path = folder / name
@@ -69,46 +108,64 @@ def reader_rows(folder):
             yield title, f"{n_rows:,}", *times
 
 
-def predict_rows(folder, n_rows, model_name):
-    table = labelled(10_000 + min(n_rows, 1_000_000))
-    train, queries = table[:10_000], table[10_000:][FEATURES]
-    train.to_parquet(folder / "train.parquet")
-    model_path, data_path = folder / "model.rk", folder / "new.parquet"
-    run("fit", folder / "train.parquet", "--target=y", "--model", model_name, "-o", model_path)
-    piece = pa.Table.from_pandas(queries, preserve_index=False)
-    copies = max(1, n_rows // len(queries))
-    with parquet.ParquetWriter(data_path, piece.schema) as writer:
-        for _ in range(copies):
-            writer.write_table(piece)
-    os.sync()
+def trained(folder, model_name):
+    """A model file, and rows that the model has not seen."""
+    table = labelled(110_000)
+    table[:10_000].to_parquet(folder / "train.parquet")
+    options = "--target=y", "--folds=0", "--model", model_name, "-o", folder / "model.rk"
+    run("fit", folder / "train.parquet", *options)
+    return folder / "model.rk", table[10_000:][FEATURES]
 
+
+def start_rows(folder, model_path, queries):
+    write_copies(data := folder / "ten.csv", queries, 10)
+    for line in ["--help"], ["predict", model_path, data], ["explain", model_path, data]:
+        call = partial(subprocess.check_output, [*COMMAND, *line])
+        yield line[0], f"{seconds(call, budget=2):.2f}"
+
+
+def predict_rows(folder, model_path, queries, n_rows):
     model = rarekin.load(model_path)
-    in_memory = parquet.read_table(data_path).to_pandas()
+    in_memory = pd.concat([queries] * (n_rows // len(queries)), ignore_index=True)
     model.predict_proba(queries)
-    library = len(in_memory) / seconds(lambda: model.predict_proba(in_memory))
-    for output in ("out.parquet", "out.csv"):
-        elapsed, peak = run("predict", model_path, data_path, "-o", folder / output)
-        rate = len(in_memory) / elapsed
-        yield output, f"{rate:,.0f}", f"{library:,.0f}", f"{rate / library:.0%}", f"{peak:.0f}"
+    library = n_rows / seconds(partial(model.predict_proba, in_memory))
+    for source in (".parquet", ".csv"):
+        write_copies(data := folder / f"new{source}", queries, n_rows)
+        write_copies(tenth := folder / f"tenth{source}", queries, n_rows // 10)
+        for output in (".parquet", ".csv"):
+            _, small_peak = run("predict", model_path, tenth, "-o", folder / f"out{output}")
+            elapsed, peak = run("predict", model_path, data, "-o", folder / f"out{output}")
+            rate = n_rows / elapsed
+            rates = f"{rate:,.0f}", f"{library:,.0f}", f"{rate / library:.0%}"
+            yield source, output, *rates, f"{peak:.0f} ({small_peak:.0f})"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["readers", "start", "predict"])
-    parser.add_argument("--rows", type=int, default=10_000_000)
+    parser.add_argument("parts", nargs="*", default=["csv", "formats", "start", "predict"])
+    parser.add_argument("--rows", type=int, default=10_000_000, help="a multiple of a million")
     parser.add_argument("--model", default="RarekinClassifier")
     arguments = parser.parse_args()
     print_machine()
     with tempfile.TemporaryDirectory() as name:
-        if "readers" in arguments.parts:
+        folder = Path(name)
+        if "csv" in arguments.parts:
+            peers = ["pandas", "pandas, to categories", "pyarrow"]
+            print_table(["Columns", "Rows", "rarekin, ms", *peers], csv_rows(folder))
+        if "formats" in arguments.parts:
             header = ["Format", "Rows", "rarekin, ms", "Peer", "Peer, ms", "Ratio"]
-            print_table(header, reader_rows(Path(name)))
+            print_table(header, format_rows(folder))
+        if {"start", "predict"}.isdisjoint(arguments.parts):
+            return
+        model_path, queries = trained(folder, arguments.model)
         if "start" in arguments.parts:
-            elapsed = seconds(lambda: subprocess.check_output([*COMMAND, "--help"]), budget=1)
-            print(f"rarekin --help: {elapsed:.3f} s\n")
+            print_table(
+                ["Command, on ten rows", "Seconds"], start_rows(folder, model_path, queries)
+            )
         if "predict" in arguments.parts:
-            header = ["Output", "Command, rows/s", "Library, rows/s", "Share", "Peak MB"]
-            print_table(header, predict_rows(Path(name), arguments.rows, arguments.model))
+            header = ["Input", "Output", "Command, rows/s", "Library, rows/s", "Share"]
+            rows = predict_rows(folder, model_path, queries, arguments.rows)
+            print_table([*header, "Peak MB (at a tenth)"], rows)
 
 
 if __name__ == "__main__":

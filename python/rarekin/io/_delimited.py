@@ -3,7 +3,9 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
@@ -18,7 +20,7 @@ _TOP_LINES = 64
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 _TOTALS = ("total", "totals", "grand total", "sum")
 # A column that starts with these is worth parsing as numbers. A padding zero may mark a code.
-_PLAIN_CELL = re.compile(r" *(-?(0|[1-9]\d*)([.,]\d+)?([eE][+-]?\d+)?|NA|\?|) *", re.ASCII)
+_PLAIN = re.compile(r"(?:-?(?!0\d)\d++(?:[.,]\d++)?(?:[eE][+-]?\d++)?(?!\S)|NA|\?| )*+")
 
 
 class DelimitedSource(Source):
@@ -65,19 +67,25 @@ class DelimitedSource(Source):
     def batches(
         self, names: Sequence[str], rows: int | None, numbers: Collection[str] = ()
     ) -> Iterator[Batch]:
-        starts = dict(zip(self._all_names, zip(*self._samples[:8], strict=True), strict=False))
-        typed = {name for name in numbers if all(map(_PLAIN_CELL.fullmatch, starts.get(name, ())))}
-        blocks = self._blocks(0 if rows else len(names))
-        parts = map_ahead(lambda block: (self._parse(block, names, typed), block.lines), blocks)
+        starts = dict(zip(self._all_names, zip(*self._samples, strict=True), strict=False))
+        typed = {
+            name
+            for name in {*numbers} & {*names}
+            if _PLAIN.fullmatch(" ".join(starts.get(name, ())))
+        }
+
+        def parse(block: Block) -> tuple[pa.Table, np.ndarray]:
+            return self._parse(block, names, typed), block.lines
+
         if rows:
-            yield from self._slices(parts, rows)
-        elif whole := list(parts):
-            if any(table.schema != whole[0][0].schema for table, _ in whole):
-                # A column turned out to hold text, and the spelling of its numbers now matters.
-                del whole
-                yield from self.batches(names, rows, typed)
-            else:
-                yield self._check_header(self._join(whole))
+            yield from self._slices(map_ahead(parse, self._blocks(0)), rows)
+            return
+        parts = list(map_ahead(parse, self._blocks(len(names))))
+        # Where a column turns out to hold text, the spelling of its earlier numbers matters.
+        while stale := [n for n, (table, _) in enumerate(parts) if _numbers_in(table) != typed]:
+            parts[: stale[-1] + 1] = map_ahead(parse, islice(self._blocks(0), stale[-1] + 1))
+        if parts:
+            yield self._check_header(self._join(parts))
 
     def _blocks(self, values_per_line: int) -> Iterator[Block]:
         layout, separator = self._layout, self.separator.encode()
@@ -163,6 +171,10 @@ class DelimitedSource(Source):
                     f"the header with {self.file.options.spell('header')}."
                 )
         return batch
+
+
+def _numbers_in(table: pa.Table) -> set[str]:
+    return {field.name for field in table.schema if field.type != _TEXT}
 
 
 def _block_bytes(width: int) -> int:
