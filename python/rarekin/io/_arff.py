@@ -48,9 +48,6 @@ class ArffSource(Source):
     def bag_columns(self) -> tuple[str | None, str | None]:
         return self.bag or self.names[0], self.target
 
-    def locate(self, place: int) -> str:
-        return f"line {place + 1}"
-
     def batches(
         self, names: Sequence[str], rows: int | None, numbers: Collection[str] = ()
     ) -> Iterator[Batch]:

@@ -1,12 +1,10 @@
 """Delimited text cut into blocks of whole rows, whose quotes are sound.
 
-pyarrow's parser accepts any quote: one that is left open takes in rows up to the next quote, or to
-the end. It also counts no lines. Both are seen to here, before it gets the text.
+pyarrow counts no lines, and lets a quote that is left open take in rows up to the next quote.
 """
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +13,11 @@ from rarekin.io._text_file import MAX_ROW_BYTES
 
 _LF, _CR, _QUOTE = b'\n\r"'
 _WORD_OR_LINE_END = re.compile(rb'(?:"[^"]*+"?)++\S*+|\S++|[\r\n]++')
+_OPEN_QUOTE = "a quote is left open, and takes in the rows below it. Close it, or remove it."
+_INNER_QUOTE = 'a quote stands within a quoted cell. Write it twice, as in "27"" screen".'
 
-
-class Block(NamedTuple):
-    text: bytes | bytearray
-    lines: np.ndarray
-    """The line of the file on which each row starts, from 0."""
+Block = tuple[bytearray, np.ndarray]
+"""Text, and the line of the file on which each of its rows starts, from 0."""
 
 
 def squeeze(text: bytes) -> bytes:
@@ -31,57 +28,53 @@ def squeeze(text: bytes) -> bytes:
     return text.replace(b"\x1f", b" ")
 
 
-def cut_blocks(
-    pieces: Iterable[bytes], line: int, separator: bytes, width: int, source: Source
-) -> Iterator[Block]:
+def cut_blocks(pieces: Iterable[bytes], line: int, width: int, source: Source) -> Iterator[Block]:
     """The rows in `pieces`, which start at `line`, without those in which every cell is blank."""
-    rest = b""
+    separator, rest = source.separator.encode(), bytearray()
+    blank_row = re.compile(rb'(?:[ \t%b]|" *+"(?!"))*+[\r\n]' % re.escape(separator))
+    is_edge = np.isin(np.arange(256), list(separator + b'\r\n"'))
+    is_filler = is_edge | np.isin(np.arange(256), list(b" \t"))
     for piece in pieces:
-        text: bytes | bytearray = rest + piece
+        text = rest + piece
         data = np.frombuffer(text, np.uint8)
         is_end = data == _LF
         if _CR in text:
-            is_end[:-1] |= (data[:-1] == _CR) & ~is_end[1:]
-            is_end[-1] = True
+            is_end |= (data == _CR) & ~np.append(is_end[1:], False)
         ends = np.flatnonzero(is_end)
-        starts = np.concatenate(([0], ends[:-1] + 1))
-        is_row = (data[starts] != _LF) & (data[starts] != _CR)
-        n_lines, rest = len(ends), b""
+        starts = np.concatenate(([0], ends + 1))
+        is_row = ~np.isin(data[starts[:-1]], (_LF, _CR))
+        n_lines = len(ends)
 
-        if _QUOTE in text and not _has_plain_quotes(data, ends, separator):
-            text = bytearray(text)
+        if _QUOTE in text and not _has_plain_quotes(data, ends, is_edge):
             for first, last, fault in _odd_cells(text, ends, separator, width):
                 if fault:
                     raise source.error(fault, line + first)
                 is_row[first + 1 : last + 1] = False
-                if last == len(ends):  # The cell goes on in the next piece.
+                if last == len(ends):  # The row goes on in the next piece.
                     n_lines = int(np.flatnonzero(is_row)[-1])
-                    text, rest = text[: starts[n_lines]], bytes(text[starts[n_lines] :])
 
         rows = np.flatnonzero(is_row[:n_lines])
-        if blank := _blank_rows(text, starts[rows], ends[rows], separator):
-            text = bytearray(text)
-            for row in rows[blank]:
-                text[starts[row] : ends[row]] = b"\n" * (ends[row] - starts[row])
-            rows = np.delete(rows, blank)
-        if len(rows):
-            yield Block(text, line + rows)
+        for offset in range(4):  # A few bytes show that nearly every row is not blank.
+            rows = rows[is_filler[data[np.minimum(starts[rows] + offset, ends[rows])]]]
+        for row in rows.tolist():
+            if blank_row.match(text, starts[row]):
+                data[starts[row] : ends[row]], is_row[row] = _LF, False
+
+        rest = text[starts[n_lines] :]
+        if is_row[:n_lines].any():
+            yield text[: -len(rest)] if rest else text, line + np.flatnonzero(is_row[:n_lines])
         line += n_lines
         if len(rest) > MAX_ROW_BYTES:
             break
     if rest:
-        raise source.error("a quote is left open. Close it, or remove it.", line)
+        raise source.error(_OPEN_QUOTE, line)
 
 
-def _has_plain_quotes(data: np.ndarray, ends: np.ndarray, separator: bytes) -> bool:
+def _has_plain_quotes(data: np.ndarray, ends: np.ndarray, is_edge: np.ndarray) -> bool:
     """Whether the quotes come in pairs that enclose whole cells, each within one line."""
     quotes = np.flatnonzero(data == _QUOTE)
-    is_edge = _any_of(separator + b'\r\n"')
-    return bool(
-        not (np.searchsorted(quotes, ends) % 2).any()
-        and is_edge[data[quotes[::2] - 1]].all()
-        and is_edge[data[quotes[1::2] + 1]].all()
-    )
+    outside = data[np.concatenate((quotes[::2] - 1, quotes[1::2] + 1))]
+    return bool(is_edge[outside].all() and not (np.searchsorted(quotes, ends) % 2).any())
 
 
 def _odd_cells(
@@ -89,45 +82,20 @@ def _odd_cells(
 ) -> Iterator[tuple[int, int, str | None]]:
     """The first and last line of each quoted cell that spans lines or has a fault, and the fault.
 
-    Spaces before an opening quote are moved inside it, where pyarrow will see the quote.
+    Spaces before an opening quote are moved inside it, so that pyarrow sees the quote.
     """
     edge, spaces = re.escape(separator) + rb"\r\n", b"" if separator == b" " else b" *+"
     cell = rb'[%b](%b)"([^"]*+(?:""[^"]*+)*+)(?:"([^%b]*+))?' % (edge, spaces, edge)
     for match in re.finditer(cell, b"\n" + text):
-        padding, inside, after = match.groups()
-        start = match.start()
-        if padding:
-            text[start], text[start + len(padding)] = _QUOTE, padding[0]
-        if after is not None and not (_LF in inside or _CR in inside or _QUOTE in after):
-            continue
-        first, last = np.searchsorted(ends, [start, match.end() - 1]).tolist()
-        fault = None
-        if first == last:
-            fault = 'a quote stands within a quoted cell. Write it twice, as in "27"" screen".'
-        elif after is not None and (after.strip() or _holds_rows(inside, separator, width)):
-            fault = "a quote is left open, and takes in the next rows. Close it, or remove it."
-        yield first, last, fault
-
-
-def _holds_rows(cell: bytes, separator: bytes, width: int) -> bool:
-    """Whether the cell is what lies between two stray quotes, and not a text of several lines."""
-    head, *middle, tail = re.split(rb"[\r\n]+", cell)
-    counts = [line.count(separator) for line in (head + tail, *filter(bytes.strip, middle))]
-    return min(counts) >= width - 1
-
-
-def _blank_rows(
-    text: bytes | bytearray, starts: np.ndarray, ends: np.ndarray, separator: bytes
-) -> list[int]:
-    data, is_filler = np.frombuffer(text, np.uint8), _any_of(separator + b' \t\r\n"')
-    rows = np.arange(len(starts))
-    for offset in range(4):  # A few bytes rule out nearly every row.
-        rows = rows[is_filler[data[np.minimum(starts[rows] + offset, ends[rows])]]]
-    blank = re.compile(rb'(?:[ \t%b]|" *+"(?!"))*+[\r\n]' % re.escape(separator))
-    return [row for row in rows.tolist() if blank.match(text, starts[row])]
-
-
-def _any_of(characters: bytes) -> np.ndarray:
-    table = np.zeros(256, dtype=bool)
-    table[list(characters)] = True
-    return table
+        (padding, inside, after), start = match.groups(), match.start()
+        text[start : start + len(padding) + 1] = b'"' + padding
+        if after is None or _LF in inside or _CR in inside:
+            first, last = np.searchsorted(ends, [start, match.end() - 1]).tolist()
+            # What lies between two stray quotes has a row's separators for each line break.
+            head, *middle, tail = re.split(rb"[\r\n]+", inside)
+            rows = (head + tail, *filter(bytes.strip, middle))
+            holds_rows = all(row.count(separator) >= width - 1 for row in rows)
+            is_stray = after is not None and (after.strip() or holds_rows)
+            yield first, last, _OPEN_QUOTE if is_stray else None
+        elif _QUOTE in after:
+            yield int(np.searchsorted(ends, start)), 0, _INNER_QUOTE

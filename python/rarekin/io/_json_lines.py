@@ -34,9 +34,6 @@ class JsonLinesSource(Source):
         kinds = (pa.string(), pa.timestamp("s"))
         self._texts = pa.schema([(f.name, pa.string()) for f in schema if f.type in kinds])
 
-    def locate(self, place: int) -> str:
-        return f"line {place + 1}"
-
     def batches(
         self, names: Sequence[str], rows: int | None, numbers: Collection[str] = ()
     ) -> Iterator[Batch]:

@@ -4,178 +4,135 @@ import csv
 from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from rarekin.io._blocks import squeeze
-from rarekin.io._numbers import decimal_mark_of, is_gap_cell, is_number_cell
+from rarekin.io._numbers import are_gaps, are_numbers
 from rarekin.io._source import MAX_COLUMNS, Source, fold
 
 ALIGNED = "aligned"
-"""The separator of columns that are aligned with any number of spaces and tabs."""
-# Among equals the earlier wins: commas are also found in numbers, names and text.
-_SEPARATORS = "\t;|,"
+_SEPARATORS = "\t;|,"  # Among equals the earlier wins: commas are also in numbers and text.
 _SAMPLE_ROWS = 12
 
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
+Rows = list[list[str]]
 
 
-@dataclass
-class Layout:
-    separator: str
-    header: list[str] | None
-    rows: list[Row]
-    """The first rows of data."""
+class Layout(NamedTuple):
+    separator: str  # One character, or ALIGNED for any number of spaces and tabs.
+    header: list[str]  # Empty if there is none.
+    rows: Rows  # The first rows of data.
     first_line: int
-    """The line below the header, or else that of the first row."""
-    width: int
-    """The number of cells in each row of data."""
-    is_guess: bool
-    """Whether only convention says that the first row is a header."""
-
-    def decimal_mark(self) -> str | None:
-        return decimal_mark_of({cell for row in self.rows[:_SAMPLE_ROWS] for cell in row.cells})
+    width: int  # The number of cells in a row of data.
 
 
 def find_layout(top: list[str], expected: Collection[str], source: Source) -> Layout:
     """Read the first lines of a file. `expected` are folded names that a header would hold."""
-    separator, rows = _find_separator(top, expected, source.file.options.separator)
-    width = _usual_width(rows)[0]
+    separator = _find_separator(top, expected, source.file.options.separator)
+    rows, lines = _split(top, separator)
+    width, _ = _usual_width(rows)
     if max(width, *map(top[0].count, _SEPARATORS)) > MAX_COLUMNS:
         raise source.error(f"a line passes the limit of {MAX_COLUMNS:,} columns.")
     if not rows:
         raise source.error("the file is empty.")
-    first, has_header, is_guess = _find_header(rows, width, expected, source)
+    first, has_header = _find_header(rows, width, expected, source.file.options.header)
+    if has_header is None:
+        option = source.file.options.spell("header")
+        message = f"this row could be the header or data. Correct it, or say which with {option}."
+        raise source.error(message, lines[first].start)
     if not has_header:
         # No row of data may pass for a title, however few of its cells are filled.
-        first = next((n for n in range(first) if not _is_title(rows[n], rows[n + 1])), first)
-        return Layout(separator, None, rows[first:], rows[first].line, width, False)
+        for number, row in enumerate(rows[:first]):
+            stands_apart = len(row) < width and lines[number].stop < lines[number + 1].start
+            if not stands_apart and (any(row[1:]) or are_numbers(row).any()):
+                first = min(first, number)
+        return Layout(separator, [], rows[first:], lines[first].start, width)
 
-    (line, header), rows = rows[first], rows[first + 1 :]
-    width = _usual_width(rows)[0] if rows else len(header)
-    whole = [cells for _, cells in rows if len(cells) == width]
-    names = [cells[0] for cells in whole]
-    # Otherwise the header sets the width, and the rows that differ from it are refused.
-    if not (
-        (width <= len(header) and not any(header[width:]))
-        or (width > len(header) and not any(any(cells[len(header) :]) for cells in whole))
-        or (width == len(header) + 1 and 1 < len(set(names)) == len(rows))  # R's row names.
-    ):
-        width = len(header)
-    below = line + 1 + sum(len(f"{name}.".encode().splitlines()) - 1 for name in header)
-    return Layout(
-        separator, [name.strip() for name in header[:width]], rows, below, width, is_guess
-    )
+    header, rows = rows[first], rows[first + 1 :]
+    width, _ = _usual_width(rows or [header])
+    has_row_names = width == len(header) + 1 and 1 < len({row[0] for row in rows}) == len(rows)
+    spare = header[width:] + [cell for r in rows if len(r) == width for cell in r[len(header) :]]
+    if any(spare) and not has_row_names:
+        width = len(header)  # Rows that differ from the header will be refused.
+    return Layout(separator, [n.strip() for n in header[:width]], rows, lines[first].stop, width)
 
 
-def _find_separator(
-    top: list[str], expected: Collection[str], given: str | None
-) -> tuple[str, list[Row]]:
+def _find_separator(top: list[str], expected: Collection[str], given: str | None) -> str:
     """The separator that gives most rows one width, and then most cells that are numbers."""
     if given not in (None, " "):
-        return given, _split(top, given)
-    text = "".join(top)
-    marks = [] if given else [mark for mark in _SEPARATORS if mark in text]
-    splits = {mark: _split(top, mark) for mark in marks}
-    splits = {mark: rows for mark, rows in splits.items() if _usual_width(rows)[0] > 1}
+        return given
     if len(expected) == 1 and fold(top[0].replace('"', "")) in expected:
-        splits = {}  # The header is the one column's name.
-    elif " " in text:
-        # Spaces are also found in text, so they must bring out more numbers than any mark.
-        least = max((_share_of_numbers(rows) for rows in splits.values()), default=-2.0)
-        for blank in [" ", ALIGNED] if given else [ALIGNED, " "]:
-            rows = _split(top[:_SAMPLE_ROWS], blank)
-            if _usual_width(rows)[0] > 1 and _share_of_numbers(rows) > least:
-                splits[blank] = _split(top, blank)
-    if len(splits) > 1:
-        scores = {s: (_usual_width(rows)[1], _share_of_numbers(rows)) for s, rows in splits.items()}
-        return max(splits.items(), key=lambda split: scores[split[0]])
-    return next(iter(splits.items()), None) or (";", _split(top, ";"))
+        return ";"  # There is one column, and any comma in it is a decimal mark.
+    text, scores = "".join(top), {}
+    for mark in (" ", ALIGNED) if given else (*_SEPARATORS, ALIGNED, " "):
+        rows, _ = _split(top, mark) if mark.replace(ALIGNED, " ") in text else ([], [])
+        width, share = _usual_width(rows)
+        if width > 1:
+            cells = [cell for row in rows[-4:] for cell in row[:64]]
+            numbers = (are_numbers(cells).sum() - sum('"' in cell for cell in cells)) / len(cells)
+            # Spaces are common in text, so they must bring out more numbers than any mark does.
+            rivals = [score[1] for other, score in scores.items() if other in _SEPARATORS]
+            if mark in _SEPARATORS or numbers > max(rivals, default=-2):
+                scores[mark] = share, numbers
+    return max(scores, key=scores.__getitem__, default=";")
 
 
-def _split(top: list[str], separator: str) -> list[Row]:
-    """The rows that are not blank. Unlike pyarrow, the csv module takes rows of any width."""
+def _split(top: list[str], separator: str) -> tuple[Rows, list[range]]:
+    """The rows that are not blank, and their lines. Unlike pyarrow, `csv` takes any widths."""
     if separator == ALIGNED:
         top, separator = [squeeze(line.encode()).decode() for line in top], " "
     reader = csv.reader(top, delimiter=separator, skipinitialspace=separator != " ")
-    rows, line = [], 0
+    rows, lines, start = [], [], 0
     with suppress(csv.Error):  # A cell that is too long for the module ends the sample.
-        for cells in reader:
-            if any(map(str.strip, cells)):
-                rows.append(Row(line, cells))
-            line = reader.line_num
-    return rows
+        for row in reader:
+            if any(map(str.strip, row)):
+                rows.append(row)
+                lines.append(range(start, reader.line_num))
+            start = reader.line_num
+    return rows, lines
 
 
-def _usual_width(rows: list[Row]) -> tuple[int, float]:
+def _usual_width(rows: Rows) -> tuple[int, float]:
     """The commonest number of cells, or the greater of two, and the share of rows that have it."""
-    counts = Counter(len(row.cells) for row in rows)
+    counts = Counter(map(len, rows))
     width = max(counts, key=lambda width: (counts[width] * min(width, 2), width), default=0)
     return width, counts[width] / max(len(rows), 1)
 
 
-def _share_of_numbers(rows: list[Row]) -> float:
-    """A quote that is left in a cell counts against a separator."""
-    cells = [cell for row in rows[:_SAMPLE_ROWS][-4:] for cell in row.cells[:64]]
-    return sum(is_number_cell(cell) - ('"' in cell) for cell in cells) / len(cells)
-
-
 def _find_header(
-    rows: list[Row], width: int, expected: Collection[str], source: Source
-) -> tuple[int, bool, bool]:
-    """The table's first row below any title, whether it is a header, and whether by a guess."""
-    given = source.file.options.header
-    filled = [len(cells) - cells.count("") for _, cells in rows]
-    most = min(max(filled), width)
-    full = [number for number, count in enumerate(filled) if 2 * count > most]
+    rows: Rows, width: int, expected: Collection[str], given: bool | None
+) -> tuple[int, bool | None]:
+    """The table's first row below any title, and whether it is a header: None if in doubt."""
+    filled = [len(row) - row.count("") for row in rows]
+    full = [number for number, count in enumerate(filled) if 2 * count > min(max(filled), width)]
     for number in full if expected and given is not False else ():
         # A label or a category may be spelt like a column's name, but it comes again.
-        named = [i for i, cell in enumerate(rows[number].cells) if fold(cell) in expected]
-        is_named = not all(_recurs(rows, number, position) for position in named)
-        if is_named and (number == full[0] or _is_header(rows, number) is not False):
-            return number, True, False
-
-    first = next((number for number in full if len(rows[number].cells) >= width), full[0])
-    if given is False:
-        return first, False, False
-    verdict = _is_header(rows, first)
-    if first and not verdict and filled[first - 1] == width - 1 > 1 and _is_header(rows, first - 1):
-        return first - 1, True, False  # Each row has a name before it, or a separator after it.
-    if given or verdict:
-        return first, True, not given and not any(map(is_number_cell, rows[-1].cells))
-    if verdict is None:
-        raise source.error(
-            "this row could be the header or data, since it mixes names with values. Correct it, "
-            f"or say which it is with {source.file.options.spell('header')}.",
-            rows[first].line,
-        )
-    return first, False, False
+        named = [i for i, cell in enumerate(rows[number]) if fold(cell) in expected]
+        is_named = not all(_recurs(rows[number:], position) for position in named)
+        if is_named and (number == full[0] or _is_header(rows[number:]) is not False):
+            return number, True
+    first = next((number for number in full if len(rows[number]) >= width), full[0])
+    verdict = given is not False and _is_header(rows[first:])
+    # The header is one cell short if each row has a name before it, or a separator after it.
+    is_below_short = first and filled[first - 1] == width - 1 > 1 and given is not False
+    if is_below_short and not verdict and _is_header(rows[first - 1 :]):
+        return first - 1, True
+    return first, given or verdict
 
 
-def _is_header(rows: list[Row], number: int) -> bool | None:
-    """Whether a row names the columns below it, or None if it shows signs of both."""
-    cells = rows[number].cells
-    below = [row.cells for row in rows[number + 1 :][:_SAMPLE_ROWS]]
-    numbers = [cell for cell in cells if is_number_cell(cell)]
-    words = [i for i, cell in enumerate(cells) if not (is_number_cell(cell) or is_gap_cell(cell))]
-    above_numbers = sum(any(is_number_cell(r[i]) for r in below if i < len(r)) for i in words)
-    # pandas names the columns of a plain array 0, 1, 2 and so on.
+def _is_header(rows: Rows) -> bool | None:
+    """Whether the first row names the columns below it, or None if it shows signs of both."""
+    cells, is_number = rows[0], are_numbers(rows[0])
+    numbers = [cell for cell, flag in zip(cells, is_number, strict=True) if flag]
     if len(numbers) > 2 and numbers == list(map(str, range(len(numbers)))):
-        return True
+        return True  # pandas names the columns of a plain array 0, 1, 2 and so on.
+    words = (~is_number & ~are_gaps(cells)).nonzero()[0].tolist()
+    below = [row[i] if i < len(row) else "" for row in rows[1:_SAMPLE_ROWS] for i in words]
+    above_numbers = are_numbers(below).reshape(-1, len(words) or 1).any(axis=0).sum()
     if numbers or above_numbers:
-        return above_numbers >= len(numbers) or (None if above_numbers else False)
-    repeats = sum(_recurs(rows, number, position) for position in words)
+        return bool(above_numbers >= len(numbers)) or (None if above_numbers else False)
+    repeats = sum(_recurs(rows, position) for position in words)
     return repeats == 0 or (None if 2 * repeats < len(words) else False)
 
 
-def _recurs(rows: list[Row], number: int, position: int) -> bool:
-    cell = rows[number].cells[position : position + 1]
-    return any(row.cells[position : position + 1] == cell for row in rows[number + 1 :])
-
-
-def _is_title(row: Row, below: Row) -> bool:
-    is_one_text = not any(row.cells[1:]) and not is_number_cell(row.cells[0])
-    return is_one_text or (below.line > row.line + 1 and len(row.cells) < len(below.cells))
+def _recurs(rows: Rows, position: int) -> bool:
+    return any(row[position : position + 1] == [rows[0][position]] for row in rows[1:])

@@ -14,6 +14,7 @@ _WAY_OUT = "In MATLAB, write the label, bag id and features of each instance to 
 
 
 class MatlabSource(Source):
+    place_name = "row"
     bag = "bag"
     target = "label"
 

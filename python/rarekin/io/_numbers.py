@@ -26,15 +26,15 @@ _NUMBER_LIKE = r"^[-+−(<>~ ]*\p{Sc}?[-+ ]?[.,]?\d[\d., '’]*(e[+-]?\d+)?( ?[%
 _POINT, _COMMA = (re.compile(pattern, re.IGNORECASE) for pattern in _NUMBER.values())
 
 
-def is_number_cell(cell: str) -> bool:
-    return bool(_POINT.match(cell.strip()) or _COMMA.match(cell.strip()))
+def are_numbers(cells: list[str]) -> np.ndarray:
+    return np.array([bool(_POINT.match(c.strip()) or _COMMA.match(c.strip())) for c in cells], bool)
 
 
-def is_gap_cell(cell: str) -> bool:
-    return cell.strip().lower() in (*MISSING_WORDS, "none", ".")
+def are_gaps(cells: list[str]) -> np.ndarray:
+    return np.array([c.strip().lower() in (*MISSING_WORDS, "none", ".") for c in cells], bool)
 
 
-def decimal_mark_of(cells: set[str]) -> str | None:
+def shown_decimal_mark(cells: list[str]) -> str | None:
     readings = {(bool(_POINT.match(c.strip())), bool(_COMMA.match(c.strip()))) for c in cells}
     point, comma = (True, False) in readings, (False, True) in readings
     return None if point == comma else "." if point else ","

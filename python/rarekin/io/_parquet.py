@@ -13,6 +13,8 @@ _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
 
 
 class ParquetSource(Source):
+    place_name = "row"
+
     def __init__(self, file: DataFile) -> None:
         super().__init__(file)
         with self._open() as parquet:

@@ -77,6 +77,8 @@ class Source(ABC):
     """The columns that have no name in the file, and are called after their position."""
     is_typed = True
     """Whether text in the file is known to be text, and not a number as typed."""
+    place_name = "line"
+    """What `Batch.places` count."""
     separator = ","
     decimal: str | None = "."
     """The decimal mark of numbers held as text, or None while the file has not shown it."""
@@ -103,7 +105,7 @@ class Source(ABC):
 
     def locate(self, place: int) -> str:
         """One of `Batch.places`, in words."""
-        return f"row {place + 1}"
+        return f"{self.place_name} {place + 1}"
 
     def error(self, message: str, place: int | None = None) -> ValueError:
         return self.file.error(message, "" if place is None else self.locate(place))
@@ -149,7 +151,7 @@ class Source(ABC):
     def _slices(self, parts: Iterable[tuple[pa.Table, np.ndarray]], rows: int) -> Iterator["Batch"]:
         """Batches of at most `rows`, from tables and the places of their rows."""
         for table, places in parts:
-            for start in range(0, len(table), rows):
+            for start in range(0, max(len(table), len(places)), rows):
                 yield self._join([(table.slice(start, rows), places[start : start + rows])])
 
     def _join(self, parts: list[tuple[pa.Table, np.ndarray]]) -> "Batch":
@@ -160,6 +162,8 @@ class Source(ABC):
         else:
             columns = list(map_ahead(pa.ChunkedArray.combine_chunks, table.columns))
         places = np.concatenate([part[1] for part in parts])
+        if len(places) != len(table):
+            raise self.error("its rows cannot be told apart.")
         return Batch(self, dict(zip(table.column_names, columns, strict=True)), places)
 
     @cached_property

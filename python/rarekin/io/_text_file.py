@@ -54,6 +54,15 @@ class TextFile:
         if rest:
             yield rest if rest.endswith(b"\n") else rest + b"\n"
 
+    def first_lines(self, count: int) -> list[str]:
+        """The first lines with their ends, or fewer if they are very long."""
+        lines: list[bytes] = []
+        for piece in self.pieces(2**14):
+            lines += piece.splitlines(keepends=True)[: count - len(lines)]
+            if len(lines) == count or sum(map(len, lines)) > MAX_ROW_BYTES:
+                break
+        return [self.decode(line, number) for number, line in enumerate(lines)]
+
     def decode(self, piece: bytes, first_line: int = 0) -> str:
         try:
             return piece.decode()
