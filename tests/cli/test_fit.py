@@ -29,7 +29,7 @@ def test_fit_says_what_it_understood_and_trains_the_library_model(cli, loans):
     model = rarekin.RarekinClassifier(random_state=3)
     auc = rarekin.compare(model, (X, y), n_repeats=1, random_state=3).scores("roc_auc")[0, 0]
     assert f"ROC AUC {auc:.3f}" in out
-    assert_allclose(cli("predict m.rk t.csv").table.iloc[:, 1:], model.fit(X, y).predict_proba(X))
+    assert_allclose(cli("predict m.rk t.csv").table.iloc[:, 3:], model.fit(X, y).predict_proba(X))
 
 
 @pytest.mark.parametrize("model", ["knora-bi", "IFROWANN"])

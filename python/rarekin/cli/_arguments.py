@@ -111,12 +111,13 @@ def file_options(arguments: argparse.Namespace) -> "FileOptions":
     """The options that say how a data file is written."""
     from rarekin.io._source import FileOptions
 
-    names = ("encoding", "separator", "decimal", "header", "sheet")
+    names = ("encoding", "separator", "decimal", "header", "sheet", "day_first")
     return FileOptions(**{name: getattr(arguments, name) for name in names}, spell=_spell)
 
 
 def _spell(option: str) -> str:
-    return "--header or --no-header" if option == "header" else f"--{option}"
+    flag = option.replace("_", "-")
+    return f"--{flag} or --no-{flag}" if option in ("header", "day_first") else f"--{flag}"
 
 
 def _add_output(parser: argparse.ArgumentParser, text: str, required: bool = False) -> None:
@@ -185,6 +186,11 @@ def _add_file_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--decimal", metavar="MARK", help="'.' or ',' (default: the one that the numbers show)"
+    )
+    group.add_argument(
+        "--day-first",
+        action=argparse.BooleanOptionalAction,
+        help="whether 03/04/2024 is in April (default: what the other dates show)",
     )
     group.add_argument(
         "--header",

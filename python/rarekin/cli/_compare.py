@@ -34,6 +34,8 @@ def run(arguments: argparse.Namespace) -> None:
     for name, data in files.items():
         for column, reason in data.left_out.items():
             show(f"{name}: left out {column} ({reason})")
+        for note in data.notes:
+            show(f"{name}: {note}")
     result = rarekin.compare(
         models,
         {name: (data.X, data.y) for name, data in files.items()},

@@ -1,6 +1,8 @@
 """`rarekin fit`: train a model, say what was understood, and estimate its quality."""
 
 import argparse
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,11 +12,15 @@ from rarekin.cli import show
 from rarekin.cli._models import make_model
 from rarekin.cli._output import check_destination
 from rarekin.cli._training_data import TrainingData, read_training_data
-from rarekin.io._dataset import categories_of
+from rarekin.io._dataset import Dataset
+from rarekin.io._source import joined
+from rarekin.model.columns import Column, Kind, Zone
 from rarekin.model.file._contents import TrainingFile
 
 _MANY_ROWS = 100_000
 _NAMES_SHOWN = 20
+# By the kind of a column's dtype.
+_TITLES = {"f": "Numbers", "O": "Categories", "b": "Booleans", "M": "Dates", "m": "Durations"}
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -31,9 +37,24 @@ def run(arguments: argparse.Namespace) -> None:
         folds = 5 if len(rows.features) <= _MANY_ROWS else 2
     if folds:
         show(_quality(model, data.X, data.y, folds, arguments.seed))
-    model._training_file = TrainingFile(rows.bag, data.ids, len(rows.source.names))
+    _remember_file(model, rows, data.ids)
     rarekin.save(model, arguments.output)
     show(f"Saved {type(model).__name__} to {arguments.output}")
+
+
+def _remember_file(model: Any, rows: Dataset, ids: list[str]) -> None:
+    """The model saw values only. It also needs to know how its file spelt them."""
+    columns, described = model._model.columns, []
+    for position, name in enumerate(columns.names):
+        column = columns.column(position)
+        if spelt := rows.spellings.get(name):
+            column = replace(column, decimal=spelt.decimal, day_first=spelt.day_first)
+            column = column if spelt.zone == Zone.NAIVE else replace(column, zone=spelt.zone)
+        if column != Column(position, Kind.NUMBER):
+            described.append(column)
+    model._model = replace(model._model, columns=replace(columns, described=described))
+    n_columns = len(rows.source.names) - len(rows.source.spare)
+    model._training_file = TrainingFile(rows.bag, ids, n_columns)
 
 
 def _summary(data: TrainingData) -> str:
@@ -41,11 +62,12 @@ def _summary(data: TrainingData) -> str:
     size = f"{len(features):,} rows"
     if data.rows.bag is not None:
         size += f" in {len(data.y):,} bags, by {data.rows.bag}"
-    categories, gaps = categories_of(features), features.isna().sum()
-    counts = pd.Series(data.y).value_counts()
-    sections = {
-        "Numbers": [name for name in features if name not in categories],
-        "Categories": [f"{name} ({len(values):,})" for name, values in categories.items()],
+    sections: dict[str, list[str]] = {title: [] for title in _TITLES.values()}
+    for name, dtype in features.dtypes.items():
+        count = f" ({len(dtype.categories):,})" if dtype == "category" else ""
+        sections[_TITLES[dtype.kind]].append(name + count)
+    gaps, counts = features.isna().sum(), pd.Series(data.y).value_counts()
+    sections |= {
         "Missing values": [f"{name} ({count:,})" for name, count in gaps.items() if count],
         "Left out": [f"{name} ({reason})" for name, reason in data.left_out.items()],
         f"Classes of {data.rows.target}": [
@@ -53,13 +75,10 @@ def _summary(data: TrainingData) -> str:
             for label, count in counts.items()
         ],
     }
-    lines = [f"  {title}: {_joined(items)}" for title, items in sections.items() if items]
-    return "\n".join([f"Read {size}", *lines])
-
-
-def _joined(items: list[str]) -> str:
-    hidden = len(items) - _NAMES_SHOWN
-    return ", ".join(items[:_NAMES_SHOWN]) + f" and {hidden:,} more" * (hidden > 0)
+    lines = [
+        f"{title}: {joined(items, _NAMES_SHOWN)}" for title, items in sections.items() if items
+    ]
+    return "\n  ".join([f"Read {size}", *lines, *data.notes])
 
 
 def _quality(model: object, X: object, y: np.ndarray, folds: int, seed: int) -> str:
@@ -76,5 +95,5 @@ def _quality(model: object, X: object, y: np.ndarray, folds: int, seed: int) -> 
         f"Quality on held-out data, over {folds} folds\n"
         f"  Balanced accuracy {scores['balanced_accuracy']:.3f}, ROC AUC {scores['roc_auc']:.3f}, "
         f"average precision {scores['average_precision']:.3f}\n"
-        f"  Recall: {_joined(recalls)}"
+        f"  Recall: {joined(recalls, _NAMES_SHOWN)}"
     )

@@ -103,7 +103,7 @@ def _write_parquet(tables: Iterator[pa.Table], file: IO[bytes]) -> None:
     ) as writer:
         writer.write_table(first)
         for table in tables:
-            writer.write_table(table)
+            writer.write_table(table.cast(first.schema))
 
 
 def _as_delimited(table: pa.Table, separator: str, with_header: bool) -> pa.Buffer:

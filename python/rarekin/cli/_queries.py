@@ -1,26 +1,27 @@
 """The file that `predict` and `explain` answer, read a batch at a time."""
 
 import argparse
-import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from rarekin.cli._arguments import file_options
-from rarekin.io._columns import as_bag_ids, as_numbers, as_text
-from rarekin.io._dataset import find_bag_column
+from rarekin.cli._surprises import Surprises
+from rarekin.io._categories import as_bag_ids, as_text
 from rarekin.io._formats import open_source
 from rarekin.io._source import Batch, listing
+from rarekin.io._values import cell_error, is_numeric, read_values, settle_decimal_mark
 from rarekin.model._bags import Bags
+from rarekin.model._grouping import group_rows
 from rarekin.model._predictor import Predictor
 from rarekin.model.columns import CellError, Kind
 
 _BATCH_VALUES = 2**21
-_MAX_BATCH_ROWS = 2**17
+_MAX_BATCH_ROWS = 2**16
 
 
 @dataclass
@@ -29,10 +30,14 @@ class Queries:
 
     X: Any
     ids: dict[str, pa.Array]
+    batch: Batch
 
 
 class QueryFile:
-    """A data file, matched with a model's columns."""
+    """A data file, matched with a model's columns.
+
+    Each column is read as the kind that it had in training, and never by what it looks like here.
+    """
 
     def __init__(self, predictor: Predictor, arguments: argparse.Namespace) -> None:
         self._model, self._trained_on = predictor._model, predictor._contents.training_file
@@ -45,8 +50,20 @@ class QueryFile:
         if self._trained_on and not arguments.id:
             self._ids = list(filter(None, map(source.find, self._trained_on.ids)))
         self._names = self._names or self._features_by_position()
-        self._columns = self._match_columns()
-        self._warned: set[str | int] = set()
+        self._headings = self._match_columns()
+        """The file's name for each of the model's columns."""
+        self._columns = list(map(columns.column, range(columns.n_columns)))
+        self._numbers = {
+            heading: column.decimal
+            for heading, column in zip(self._headings, self._columns, strict=True)
+            if column.kind == Kind.NUMBER and not column.is_duration
+        }
+        """The decimal mark that training remembers for each column of numbers, if any."""
+        if source.file.options.decimal or source.is_mark_certain:
+            self._numbers = dict.fromkeys(self._numbers)
+        elif len(marks := set(self._numbers.values())) == 1:
+            source.decimal = marks.pop() or source.decimal
+        self._surprises = Surprises(columns, self._headings)
         width = columns.n_features + len(predictor.classes_)
         self._batch_rows = min(_MAX_BATCH_ROWS, max(1, _BATCH_VALUES // width))
 
@@ -58,6 +75,18 @@ class QueryFile:
             yield queries
         if is_empty:
             raise self.source.error("there are no rows of data.")
+        self._surprises.finish()
+
+    @contextmanager
+    def naming_lines(self, batch: Batch, first_row: int = 0) -> Iterator[None]:
+        """Give the line of a cell that the model refuses."""
+        try:
+            yield
+        except CellError as error:
+            columns = self._model.columns
+            position = columns.names.index(error.column) if columns.names else int(error.column)
+            error.row += first_row
+            raise cell_error(batch, self._headings[position], error) from None
 
     def _find_bag(self, given: str | None) -> str | None:
         source = self.source
@@ -67,104 +96,105 @@ class QueryFile:
             return None
         if given is None and source.bag is None and self._trained_on:
             given = self._trained_on.bag
-        return find_bag_column(source, given or None)
+        return source.require_bag(given or None)
 
     def _features_by_position(self) -> list[str]:
-        source = self.source
+        source, needed = self.source, self._model.columns.n_columns
         target = source.bag_columns()[1] if self.bag else source.target
-        names = [name for name in source.names if name not in (target, self.bag, *self._ids)]
-        if len(names) != self._model.columns.n_columns:
+        others = {target, self.bag, *self._ids, *source.spare}
+        names = [name for name in source.names if name not in others]
+        if len(names) != needed:
             raise source.error(
-                f"the model was trained on {self._model.columns.n_columns} columns without names, "
+                f"the model was trained on {needed} columns without names, "
                 f"but the file has {len(names)}. Name each extra column with --id."
             )
         return names
 
     def _match_columns(self) -> list[str]:
-        source, n_columns = self.source, self._trained_on and self._trained_on.n_columns
+        source = self.source
         found = {name: source.find(name) for name in self._names}
         if missing := [name for name, column in found.items() if column is None]:
             raise source.error(
                 f"the model needs {listing(missing)}, which the file lacks. "
                 + source.describe_columns()
             )
-        if not source.has_header and len(source.names) > (n_columns or len(source.names)):
+        width = len(source.names) - len(source.spare)
+        if not source.has_header and self._trained_on and width > self._trained_on.n_columns:
             raise source.error(
-                f"it has no header row, and {len(source.names)} columns where the training file "
-                f"had {n_columns}, so they cannot be matched."
+                f"it has no header row, and {width} columns where the training file "
+                f"had {self._trained_on.n_columns}, so they cannot be matched."
             )
         return list(filter(None, found.values()))
 
     def _batches(self, *more: str) -> Iterator[Batch]:
-        names = list(dict.fromkeys([*self._columns, *self._ids, *more]))
-        return filter(None, self.source.batches(names, self._batch_rows))
+        names = list(dict.fromkeys([*self._headings, *self._ids, *more]))
+        marks = (None, self.source.decimal)
+        numbers = {name for name, mark in self._numbers.items() if mark in marks}
+        numbers.difference_update(self._ids, more)
+        return filter(None, self.source.batches(names, self._batch_rows, numbers))
 
     def _features(self, batch: Batch) -> pa.Table:
-        columns, arrays = self._model.columns, []
-        for position, name in enumerate(self._columns):
-            column = columns.column(position)
-            is_number = column.kind == Kind.NUMBER and not column.is_duration
-            is_number &= self.source.decimal == "," or self.source.separator == ";"
-            arrays.append(as_numbers(batch, name) if is_number else batch.columns[name])
-        features = pa.table(arrays, names=self._names)
-        try:
-            unseen = columns.first_unseen(features)
-        except CellError as error:
-            raise batch.error(error.row, f"column {error.column!r} {error.problem}") from None
-        for key, row in unseen.items():
-            if key not in self._warned:
-                self._warned.add(key)
-                news = f"column {key!r} has categories that training did not, such as "
-                value = features[key][row].as_py()
-                warnings.warn(str(batch.error(row, f"{news}{value!r}.")), stacklevel=1)
-        return features
+        """The model reads the cells itself, but for those on which the options have a say."""
+        day_first, arrays = self.source.file.options.day_first, []
+        settle_decimal_mark(batch, list(self._numbers))
+        for heading, column in zip(self._headings, self._columns, strict=True):
+            cells = batch.columns[heading]
+            if heading in self._numbers and not is_numeric(cells):
+                mark = self._numbers[heading] or self.source.decimal
+                cells = read_values(batch, heading, replace(column, decimal=mark))
+            elif column.kind == Kind.DATE and day_first is not None:
+                cells = read_values(batch, heading, replace(column, day_first=day_first))
+            arrays.append(cells)
+        self._surprises.look_at(batch)
+        return pa.table(arrays, names=self._names)
 
     def _id_columns(self, batch: Batch) -> dict[str, pa.Array]:
+        def keeps_type(kind: pa.DataType) -> bool:
+            return pa.types.is_primitive(kind) and not pa.types.is_null(kind)
+
         columns = {name: batch.columns[name] for name in self._ids}
-        return {
-            name: column if pa.types.is_primitive(column.type) else as_text(batch, name)
-            for name, column in columns.items()
-        }
+        return {n: c if keeps_type(c.type) else as_text(batch, n) for n, c in columns.items()}
 
     def _rows(self) -> Iterator[Queries]:
         for batch in self._batches():
-            yield Queries(self._features(batch), self._id_columns(batch))
+            yield Queries(self._features(batch), self._id_columns(batch), batch)
 
     def _bags(self, bag: str) -> Iterator[Queries]:
         """A bag's rows may be scattered, so a first pass finds where each bag ends."""
         last_rows: dict[str, int] = {}
         n_rows = 0
-        for batch in self.source.batches([bag], self._batch_rows):
-            last_rows.update(
-                zip(as_bag_ids(batch, bag), range(n_rows, n_rows + len(batch)), strict=True)
-            )
+        for batch in filter(None, self.source.batches([bag], self._batch_rows)):
+            names, order, offsets = group_rows(as_bag_ids(batch, bag))
+            last_rows.update(zip(names, (n_rows + order[offsets[1:] - 1]).tolist(), strict=True))
             n_rows += len(batch)
-        names = pd.Index(list(last_rows), dtype=object)
         # Bags are answered in the order in which they start, so each waits for those before it.
         complete_at = np.maximum.accumulate(np.fromiter(last_rows.values(), np.int64))
+        number_of = {name: number for number, name in enumerate(last_rows)}
         del last_rows
 
-        held: list[tuple[np.ndarray, pa.Table, pa.Table]] = []
+        held: list[tuple[np.ndarray, np.ndarray, pa.Table]] = []
         n_rows = n_done = 0
         for batch in self._batches(bag):
-            numbers = names.get_indexer(pd.Index(as_bag_ids(batch, bag), dtype=object))
-            ids = pa.table(self._id_columns(batch) | {bag: pa.array(names[numbers], pa.string())})
-            held.append((numbers, self._features(batch), ids))
+            names = as_bag_ids(batch, bag)
+            numbers = np.fromiter(map(number_of.__getitem__, names), np.int64, len(names))
+            ids = pa.table(self._id_columns(batch) | {bag: pa.array(names, pa.string())})
+            with self.naming_lines(batch):
+                instances = self._model.columns.encode_quietly(self._features(batch))
+            held.append((numbers, instances, ids))
             n_rows += len(batch)
             n_ready = int(np.searchsorted(complete_at, n_rows))
             if n_ready == n_done:
                 continue
-            numbers = np.concatenate([part[0] for part in held])
-            features = pa.concat_tables([part[1] for part in held])
-            ids = pa.concat_tables([part[2] for part in held])
+            numbers, instances = (np.concatenate([part[at] for part in held]) for at in (0, 1))
+            ids = pa.concat_tables([part[2] for part in held], promote_options="permissive")
             waiting = numbers >= n_ready
-            held = [(numbers[waiting], features.filter(waiting), ids.filter(waiting))]
+            held = [(numbers[waiting], instances[waiting], ids.filter(waiting))]
             order = np.argsort(numbers, kind="stable")[: len(numbers) - waiting.sum()]
             offsets = np.searchsorted(numbers[order], np.arange(n_done, n_ready + 1))
-            instances = self._model.columns.encode(features.take(order))
             firsts = ids.take(order[offsets[:-1]])
             yield Queries(
-                Bags.from_offsets(instances, offsets, ids=names[n_done:n_ready]),
+                Bags.from_offsets(instances[order], offsets, ids=firsts[bag].to_pylist()),
                 {name: firsts[name].combine_chunks() for name in [bag, *self._ids]},
+                batch,
             )
             n_done = n_ready

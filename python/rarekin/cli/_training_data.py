@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rarekin.cli._arguments import BY_CONVENTION, file_options
-from rarekin.io._columns import is_identifier
+from rarekin.io._categories import is_identifier
 from rarekin.io._dataset import Dataset, read_dataset
 from rarekin.io._formats import open_source
 from rarekin.io._source import Source
@@ -19,6 +19,9 @@ _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|index)|row|bag|unnamed: 0)|.*[a-z](Id|
 # So many rows repeating a group's label, in each of two classes, is no accident.
 _MIN_GROUPS = 10
 _MIN_REPEATS = 5
+_LIKE_ID = "looks like an id"
+# In fewer rows, a quantity could have distinct values that lie close together by chance.
+_MIN_COUNTED_ROWS = 30
 
 
 @dataclass
@@ -29,8 +32,13 @@ class TrainingData:
     """A DataFrame, or `Bags`."""
     y: np.ndarray
     ids: list[str]
+    """The columns that name the rows, which `predict` copies."""
     left_out: dict[str, str]
     """The reason for each column that is no feature."""
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for name, note in self.rows.notes.items() if name not in self.left_out]
 
 
 def read_training_data(path: Path, arguments: argparse.Namespace) -> TrainingData:
@@ -41,6 +49,7 @@ def read_training_data(path: Path, arguments: argparse.Namespace) -> TrainingDat
         raise source.error(f"name the column of labels with --target. {source.describe_columns()}")
     ids = [source.require(name) for name in arguments.id]
     ignored = [source.require(name) for name in arguments.ignore]
+    kept = {source.require(name) for name in arguments.keep}
     rows = read_dataset(
         source,
         target=arguments.target,
@@ -48,12 +57,15 @@ def read_training_data(path: Path, arguments: argparse.Namespace) -> TrainingDat
         bags=bags,
         categorical=arguments.categorical,
         ignore=ids + ignored,
+        keep=kept,
     )
     assert rows.labels is not None
     _check_classes(rows, rows.labels)
 
     left_out = dict.fromkeys(ids, "id") | dict.fromkeys(ignored, "ignored")
-    kept = {source.require(name) for name in arguments.keep}
+    for name in source.index:
+        if name not in (*left_out, *kept, rows.target, rows.bag) and not name.startswith("__"):
+            left_out[name] = "index"
     for name, column in rows.features.items():
         if name in kept:
             continue
@@ -70,7 +82,9 @@ def read_training_data(path: Path, arguments: argparse.Namespace) -> TrainingDat
     _check_finite(rows.features, source, rows.places)
     X, y = rows.to_bags() if bags else (rows.features, rows.labels)
     assert y is not None
-    return TrainingData(rows, X, y, ids, left_out)
+    # The rows of a bag have ids of their own, which do not name the bag.
+    found = [name for name, reason in left_out.items() if reason in (_LIKE_ID, "index")]
+    return TrainingData(rows, X, y, ids if bags else ids + found, left_out)
 
 
 def _check_classes(rows: Dataset, labels: np.ndarray) -> None:
@@ -91,10 +105,21 @@ def _reason_to_leave_out(rows: Dataset, name: str, column: pd.Series) -> str | N
     if column.isna().all():
         return "no values"
     if column.dtype == "category":
-        return "looks like an id" if is_identifier(column.array) else None
-    if _is_named_like_id(rows, name) and column.is_unique and (column % 1 == 0).all():
-        return "looks like an id"
-    return None
+        return _LIKE_ID if is_identifier(column.array.codes) else None
+    values = column.to_numpy()
+    if column.dtype != np.float64 or not (np.isfinite(values) & (values == values.round())).all():
+        return None
+    is_id = (_is_named_like_id(rows, name) or _counts_rows(values)) and column.is_unique
+    return _LIKE_ID if is_id else None
+
+
+def _counts_rows(values: np.ndarray) -> bool:
+    """Whether distinct whole numbers number the rows, of which some may have been taken out."""
+    steps, span = np.diff(values), np.ptp(values) + 1
+    if len(values) < _MIN_COUNTED_ROWS:
+        return len(values) >= 10 and bool((steps == 1).all())
+    is_ordered = (steps > 0).all() or (steps < 0).all()
+    return bool(len(values) <= span <= len(values) * (20 if is_ordered else 2))
 
 
 def _is_named_like_id(rows: Dataset, name: str) -> bool:
@@ -123,7 +148,7 @@ def _groups_labels(rows: Dataset, name: str, column: pd.Series) -> bool:
 
 def _check_finite(features: pd.DataFrame, source: Source, places: np.ndarray) -> None:
     """Name the line of an infinite number, which a model would refuse without saying where."""
-    numbers = features.select_dtypes("number")
+    numbers = features.select_dtypes(np.float64)
     infinite = np.isinf(numbers.to_numpy())
     if infinite.any():
         row, column = np.argwhere(infinite)[0]

@@ -1,6 +1,6 @@
-"""Data files and model files.
+"""Data files.
 
-A data file is read in three steps. A `Source`, one per format, yields batches of Arrow columns.
-`_numbers` and `_columns` turn those into numbers, categories and labels, in the same way for every
-format. `_read` assembles tables and bags from them.
+A file is read in three steps. A `Source`, one per format, yields batches of Arrow columns.
+`_values` and `_categories` turn those into numbers, dates, categories and labels, in the same way
+for every format. `_dataset` and `_read` assemble tables and bags from them.
 """

@@ -32,8 +32,8 @@ def cut_blocks(pieces: Iterable[bytes], line: int, width: int, source: Source) -
     """The rows in `pieces`, which start at `line`, without those in which every cell is blank."""
     separator, rest = source.separator.encode(), bytearray()
     blank_row = re.compile(rb'(?:[ \t%b]|" *+"(?!"))*+[\r\n]' % re.escape(separator))
-    is_edge = np.isin(np.arange(256), list(separator + b'\r\n"'))
-    is_filler = is_edge | np.isin(np.arange(256), list(b" \t"))
+    is_edge, is_filler = np.zeros((2, 256), dtype=bool)
+    is_edge[list(separator + b'\r\n"')] = is_filler[list(separator + b'\r\n" \t')] = True
     for piece in pieces:
         text = rest + piece
         data = np.frombuffer(text, np.uint8)
@@ -42,7 +42,7 @@ def cut_blocks(pieces: Iterable[bytes], line: int, width: int, source: Source) -
             is_end |= (data == _CR) & ~np.append(is_end[1:], False)
         ends = np.flatnonzero(is_end)
         starts = np.concatenate(([0], ends + 1))
-        is_row = ~np.isin(data[starts[:-1]], (_LF, _CR))
+        is_row = (data[starts[:-1]] != _LF) & (data[starts[:-1]] != _CR)
         n_lines = len(ends)
 
         if _QUOTE in text and not _has_plain_quotes(data, ends, is_edge):

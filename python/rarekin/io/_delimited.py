@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,7 @@ _TEXT = pa.dictionary(pa.int32(), pa.string())
 _TOTALS = ("total", "totals", "grand total", "sum")
 # pyarrow reads these cells as `Columns` would. A padding zero may mark a code, so it stays text.
 _GAPS = ["", "NA", "?"]
-_PLAIN = r"(?:(?: *+-?(?!0\d)\d++(?:[%s]\d++)?(?:[eE][+-]?\d++)? *+|NA|\?)?\n)*+"
+_PLAIN = r"(?:(?: *+-?(?!0\d)\d++(?:[%s]\d++)?(?:[eE][+-]?\d++)? *+|NA|\?|nan|-?inf)?\n)*+"
 
 
 class DelimitedSource(Source):
@@ -36,16 +36,25 @@ class DelimitedSource(Source):
         separator, header, rows, first_line, width = self._layout
         self._skip = len("".join(top[:first_line]).encode())
         self._samples = [row for row in rows if len(row) == width]
-        cells = [cell for row in self._samples[:12] for cell in row]
+        self.top_cells = cells = list(chain.from_iterable(self._samples))
         self.separator, self.has_header = separator.replace(ALIGNED, " "), bool(header)
-        self.decimal = self.file.options.decimal or shown_decimal_mark(cells)
+        self.decimal = self.decimal or shown_decimal_mark(cells)
         is_told = self.file.options.header or known.intersection(map(fold, header))
-        self._is_header_a_guess = not (is_told or are_numbers(cells).any())
+        self._is_header_a_guess = not (is_told or are_numbers(cells[: 4 * width]).any())
         if 0 < len(header) < width and any(row[-1] for row in self._samples):
             self.index = ["row names"]  # R writes them without a cell in the header.
         header += [""] * (width - len(header) - len(self.index))
         self._set_names([name or f"column{number + 1}" for number, name in enumerate(header)])
         self.unnamed = {name for name, cell in zip(self.names, header, strict=True) if not cell}
+        columns = zip(*self._samples, strict=True)
+        self._tops = dict(zip([*self.index, *self.names], columns, strict=False))
+        self.spare = [] if header[-1] or any(cells[width - 1 :: width]) else self.names[-1:]
+
+    def possible_codes(self) -> set[str]:
+        """Codes such as postcodes are digits of one length."""
+        tops = {name: top for name, top in self._tops.items() if "".join(top).isdigit()}
+        lengths = {name: set(map(len, top)) - {0} for name, top in tops.items()}
+        return {name for name, found in lengths.items() if len(found) == 1 and found != {1}}
 
     def bag_columns(self) -> tuple[str | None, str | None]:
         if self.has_header or len(self.names) < 2:
@@ -55,11 +64,10 @@ class DelimitedSource(Source):
     def batches(
         self, names: Sequence[str], rows: int | None, numbers: Collection[str] = ()
     ) -> Iterator[Batch]:
-        # Where 1.234 may be over a thousand, pyarrow is given a mark that no number has.
-        mark = self.decimal or ("\x1f" if self.separator == ";" else ".")
+        # While 1.234 may be over a thousand, pyarrow is given a mark that no number has.
+        mark = self.decimal or ("." if self.separator == "," else "\x1f")
         is_plain = re.compile(_PLAIN % mark, re.ASCII).fullmatch
-        tops = dict(zip([*self.index, *self.names], zip(*self._samples, strict=True), strict=False))
-        typed = {n for n in {*numbers} & {*names} if is_plain("\n".join([*tops.get(n, ()), ""]))}
+        typed = {name for name in numbers if is_plain("\n".join([*self._tops.get(name, ()), ""]))}
 
         def parse(block: Block) -> tuple[pa.Table, np.ndarray]:
             with suppress(pa.ArrowInvalid):

@@ -62,7 +62,8 @@ def _find_separator(top: list[str], expected: Collection[str], given: str | None
         return given
     if len(expected) == 1 and fold(top[0].replace('"', "")) in expected:
         return ";"  # There is one column, and any comma in it is a decimal mark.
-    text, scores = "".join(top), {}
+    text = "".join(top)
+    scores: dict[str, tuple[float, float]] = {}
     for mark in (" ", ALIGNED) if given else (*_SEPARATORS, ALIGNED, " "):
         rows, _ = _split(top, mark) if mark.replace(ALIGNED, " ") in text else ([], [])
         width, share = _usual_width(rows)

@@ -1,12 +1,13 @@
 """Tables and bags from data files."""
 
 import os
+import warnings
 from collections.abc import Collection
 from typing import Any, Literal
 
 import pandas as pd
 
-from rarekin.io._dataset import Column, read_dataset
+from rarekin.io._dataset import ColumnKey, Dataset, read_dataset
 from rarekin.io._formats import open_source
 from rarekin.io._source import FileOptions
 from rarekin.model._bags import Bags
@@ -14,15 +15,16 @@ from rarekin.model._bags import Bags
 
 def read_table(
     path: str | os.PathLike[str],
-    target: Column | Literal[False] | None = None,
+    target: ColumnKey | Literal[False] | None = None,
     *,
-    categorical: Collection[Column] = (),
-    ignore: Collection[Column] = (),
+    categorical: Collection[ColumnKey] = (),
+    ignore: Collection[ColumnKey] = (),
     encoding: str = "utf-8",
     separator: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
     sheet: str | None = None,
+    day_first: bool | None = None,
 ) -> tuple[pd.DataFrame, Any]:
     """Read a labelled table from delimited text, Excel, JSON Lines, Parquet, ARFF or KEEL.
 
@@ -48,11 +50,13 @@ def read_table(
         Whether delimited text or a sheet has a row of column names. By default it is detected.
     sheet : str, optional
         The sheet of a workbook. By default, the only one that can be the table.
+    day_first : bool, optional
+        Whether 03/04/2024 is in April. By default, what the column's other dates show.
 
     Returns
     -------
     X : pandas.DataFrame
-        Numeric columns as float64, and the others as categories of text. Gaps are NaN.
+        Numbers as float64, text as categories, and booleans, dates and durations as such.
     y : ndarray of shape (n_rows,) or None
         Numbers if every label is one (int64 if they are whole), and otherwise text.
 
@@ -62,7 +66,9 @@ def read_table(
         If the file is damaged or ambiguous. The message names the file, the line and the way out.
     """
     expected = _names(target, *_several(categorical), *_several(ignore))
-    source = open_source(path, expected, FileOptions(encoding, separator, decimal, header, sheet))
+    source = open_source(
+        path, expected, FileOptions(encoding, separator, decimal, header, sheet, day_first)
+    )
     if source.bag is not None:
         raise source.error("this file holds bags. Read it with read_bags.")
     data = read_dataset(
@@ -73,21 +79,23 @@ def read_table(
         categorical=_several(categorical),
         ignore=_several(ignore),
     )
+    _warn(data)
     return data.features, data.labels
 
 
 def read_bags(
     path: str | os.PathLike[str],
-    target: Column | Literal[False] | None = None,
+    target: ColumnKey | Literal[False] | None = None,
     *,
-    bag: Column | None = None,
-    categorical: Collection[Column] = (),
-    ignore: Collection[Column] = (),
+    bag: ColumnKey | None = None,
+    categorical: Collection[ColumnKey] = (),
+    ignore: Collection[ColumnKey] = (),
     encoding: str = "utf-8",
     separator: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
     sheet: str | None = None,
+    day_first: bool | None = None,
 ) -> tuple[Bags, Any]:
     """Read labelled bags from relational ARFF, PRTools or any format of `read_table`.
 
@@ -101,7 +109,7 @@ def read_bags(
         The name or position of the column of bag ids. By default: the first attribute of an ARFF
         or KEEL file, the second column of delimited text without a header, or else the one column
         with a name such as ``bag`` or ``bag_id``.
-    categorical, ignore, encoding, separator, decimal, header, sheet
+    categorical, ignore, encoding, separator, decimal, header, sheet, day_first
         As for `read_table`.
 
     Returns
@@ -118,20 +126,29 @@ def read_bags(
         If the file is damaged or ambiguous. The message names the file, and the line or the bag.
     """
     expected = _names(target, bag, *_several(categorical), *_several(ignore))
-    source = open_source(path, expected, FileOptions(encoding, separator, decimal, header, sheet))
-    return read_dataset(
+    source = open_source(
+        path, expected, FileOptions(encoding, separator, decimal, header, sheet, day_first)
+    )
+    data = read_dataset(
         source,
         target=target,
         bag=bag,
         bags=True,
         categorical=_several(categorical),
         ignore=_several(ignore),
-    ).to_bags()
+    )
+    _warn(data)
+    return data.to_bags()
 
 
-def _several(columns: Column | Collection[Column]) -> Collection[Column]:
+def _warn(data: Dataset) -> None:
+    for note in data.notes.values():
+        warnings.warn(f"{data.source.file.path}: {note}", stacklevel=3)
+
+
+def _several(columns: ColumnKey | Collection[ColumnKey]) -> Collection[ColumnKey]:
     return [columns] if isinstance(columns, str | int) else columns
 
 
-def _names(*columns: Column | None) -> list[str]:
+def _names(*columns: ColumnKey | None) -> list[str]:
     return [column for column in columns if isinstance(column, str)]

@@ -1,6 +1,7 @@
 """What the reader of every file format provides."""
 
 import codecs
+import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
@@ -20,6 +21,8 @@ MAX_COLUMNS = 200_000
 MAX_VALUES = 2**28
 MAX_VALUES_PER_BYTE = 32
 
+_BAG_NAME = re.compile(r"bags?([ _.-]?(id|name))?|id[ _.-]?bag")
+
 
 @dataclass
 class FileOptions:
@@ -30,6 +33,7 @@ class FileOptions:
     decimal: str | None = None
     header: bool | None = None
     sheet: str | None = None
+    day_first: bool | None = None
     spell: Callable[[str], str] = "the `{}` option".format
     """Names an option in a message, as the caller's users give it."""
 
@@ -39,8 +43,9 @@ class FileOptions:
         mark = self.separator
         if mark is not None and not (len(mark) == 1 and mark.isascii() and mark not in '"\r\n\0'):
             raise ValueError(f"separator must be one ASCII character, and no quote, not {mark!r}.")
-        if not isinstance(self.header, bool | None):
-            raise TypeError(f"header must be True, False or None, not {self.header!r}.")
+        for name, value in ("header", self.header), ("day_first", self.day_first):
+            if not isinstance(value, bool | None):
+                raise TypeError(f"{name} must be True, False or None, not {value!r}.")
         if not isinstance(self.sheet, str | None):
             raise TypeError(f"sheet must be the name of a sheet, not {self.sheet!r}.")
         try:
@@ -75,16 +80,22 @@ class Source(ABC):
     has_header = True
     unnamed: Collection[str] = ()
     """The columns that have no name in the file, and are called after their position."""
+    spare: Collection[str] = ()
+    """The last column, if it seems to be only what follows a separator at the end of each line."""
     is_typed = True
     """Whether text in the file is known to be text, and not a number as typed."""
     place_name = "line"
     """What `Batch.places` count."""
     separator = ","
-    decimal: str | None = "."
-    """The decimal mark of numbers held as text, or None while the file has not shown it."""
+    is_mark_certain = False
+    """Whether the format, and not the writer, sets the decimal mark."""
+    top_cells: list[str]
+    """The cells of the first rows, for a format without types."""
 
     def __init__(self, file: DataFile) -> None:
-        self.file = file
+        self.file, self.top_cells = file, []
+        self.decimal = file.options.decimal
+        """The decimal mark of numbers held as text, or None while the file has not shown it."""
 
     @abstractmethod
     def batches(
@@ -98,6 +109,10 @@ class Source(ABC):
     def bag_columns(self) -> tuple[str | None, str | None]:
         """The bag-id and label columns that the format's bag files use by convention."""
         return self.bag, self.target
+
+    def possible_codes(self) -> set[str]:
+        """Columns that start like numbers, but in which a padding zero may yet show codes."""
+        return set()
 
     def count_rows(self) -> int | None:
         """The number of rows, if it is known without reading them."""
@@ -127,7 +142,24 @@ class Source(ABC):
             raise self.error(f"there is no column {name!r}. {self.describe_columns()}")
         return found
 
+    def find_only(self, pattern: re.Pattern[str]) -> str | None:
+        """The column whose folded name matches, if there is only one."""
+        matches = [name for name in self.names if pattern.fullmatch(fold(name))]
+        return matches[0] if len(matches) == 1 else None
+
+    def require_bag(self, bag: str | int | None) -> str:
+        """The column that `bag` names, or else the one that convention gives."""
+        if bag is not None:
+            return self.require(bag)
+        name = self.bag_columns()[0] or self.find_only(_BAG_NAME)
+        if name is None:
+            raise self.error(f"say which column holds the bag ids. {self.describe_columns()}")
+        return name
+
     def describe_columns(self) -> str:
+        if len(self.names) == 1 and not self.is_typed:
+            option = self.file.options.spell("separator")
+            return f"Its one column is {listing(self.names)}. If there are more, set {option}."
         if self.has_header:
             return f"Its columns are {listing(self.names)}."
         return f"It has no header row, so its columns are called {listing(self.names)}."
@@ -197,5 +229,9 @@ def fold(text: str) -> str:
 
 def listing(names: Sequence[str], most: int = 12) -> str:
     """The first of `names`, quoted for a message."""
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(repr(name[:60]) for name in names[:most]) + rest
+    return joined([repr(name[:60]) for name in names], most)
+
+
+def joined(items: Sequence[str], most: int) -> str:
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest

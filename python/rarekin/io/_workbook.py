@@ -24,10 +24,13 @@ _MAX_ROWS = 2**20
 
 
 class WorkbookSource(DelimitedSource):
+    is_mark_certain = True
+
     def __init__(self, file: DataFile, expected: Collection[str]) -> None:
-        options = replace(file.options, separator=_SEPARATOR, decimal=".", encoding="utf-8")
+        options = replace(file.options, separator=_SEPARATOR, encoding="utf-8")
         self._sheet = _Sheet(DataFile(file.path, options), {fold(name) for name in expected})
         super().__init__(self._sheet, expected)
+        self.decimal = options.decimal or "."
 
     def locate(self, place: int) -> str:
         return f"sheet {self._sheet.name!r}, row {bisect_right(self._sheet.row_lines, place)}"
@@ -85,7 +88,7 @@ class _Sheet(TextFile):
         first, width = 2**14, 0
         for values in sheet.values:
             filled = [number for number, value in enumerate(values) if value not in (None, "")]
-            cells = list(map(_cell_text, values[: filled[-1] + 1])) if filled else []
+            cells = [self._cell_text(value) for value in values[: filled[-1] + 1]] if filled else []
             first, width = min([first, *filled[:1]]), max(width, len(cells))
             rows.append(cells)
             size += len(values) + sum(map(len, cells))
@@ -100,6 +103,13 @@ class _Sheet(TextFile):
             line += 1 + "".join(cells).count("\n")
         return text.getvalue().encode()
 
+    def _cell_text(self, value: object) -> str:
+        if isinstance(value, float):
+            return str(value).replace(".", self.file.options.decimal or ".")
+        if isinstance(value, datetime) and value.time() == time():
+            value = value.date()
+        return "" if value is None else str(value)
+
     def _check_size(self, size: int) -> None:
         if size > self._limit:
             raise _Refusal("it expands past the limit for a workbook. Save the sheet as CSV.")
@@ -107,9 +117,3 @@ class _Sheet(TextFile):
 
 class _Refusal(Exception):
     """A fault that rarekin found, as opposed to one that openpyxl raised."""
-
-
-def _cell_text(value: object) -> str:
-    if isinstance(value, datetime) and value.time() == time():
-        value = value.date()
-    return "" if value is None else str(value)
