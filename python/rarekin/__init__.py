@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 # Names load on first use, so that `Predictor` and the command line need not import scikit-learn.
 _EXPORTS: dict[str, list[str]] = {
-    ".model._bags": ["Bags"],
+    ".model.bags": ["Bags"],
     ".comparison": ["compare"],
     ".estimators.fuzzy": ["BFMIC", "BFRMIC", "FRNN", "FROVOCO", "IFMIC", "IFRMIC", "IFROWANN"],
     ".estimators._saving": ["load", "save"],
@@ -35,8 +35,8 @@ if TYPE_CHECKING:
     from rarekin.estimators.fuzzy import IFROWANN as IFROWANN
     from rarekin.io._read import read_bags as read_bags
     from rarekin.io._read import read_table as read_table
-    from rarekin.model._bags import Bags as Bags
     from rarekin.model._predictor import Predictor as Predictor
+    from rarekin.model.bags import Bags as Bags
     from rarekin.selection import *  # noqa: F403
 
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_validate
 
 from rarekin import Bags
-from rarekin.model._bags import is_bags
+from rarekin.model.bags import is_bags
 
 
 def arrays_of(sizes):

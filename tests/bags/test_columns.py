@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from rarekin import Bags
-from rarekin.model._bags import encode_bags, fit_bag_columns, is_bags
+from rarekin.model.bags import encode_bags, fit_bag_columns, is_bags
 from rarekin.model.columns import CellError, Columns, Kind
 from tests.columns.examples import NAMED
 

@@ -197,7 +197,7 @@ def test_columns_survive_copying_and_refuse_damage():
 def test_records_and_arrays_need_only_numpy():
     script = """
 import sys
-from rarekin.model._bags import encode_bags, fit_bag_columns
+from rarekin.model.bags import encode_bags, fit_bag_columns
 bags = [[{"a": "u", "b": "2024-01-01"}]]
 encode_bags(fit_bag_columns(bags), bags)
 assert not {"pandas", "pyarrow", "polars", "narwhals", "scipy", "sklearn"} & set(sys.modules)

@@ -18,7 +18,7 @@ from rarekin.io._categories import (
 )
 from rarekin.io._source import Batch, Source, joined
 from rarekin.io._values import is_numeric, learn_kind, read_values, settle_decimal_mark
-from rarekin.model._bags import Bags
+from rarekin.model.bags import Bags
 from rarekin.model.columns import CellError, Column, Kind
 
 _TARGET_NAME = re.compile(r"(bag[ _.-]?)?(label|class)|target")

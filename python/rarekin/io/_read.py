@@ -10,7 +10,7 @@ import pandas as pd
 from rarekin.io._dataset import ColumnKey, Dataset, read_dataset
 from rarekin.io._formats import open_source
 from rarekin.io._source import FileOptions
-from rarekin.model._bags import Bags
+from rarekin.model.bags import Bags
 
 
 def read_table(

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from rarekin.model._bags import Bags, encode_bags, is_bags
 from rarekin.model._classes import Classes, most_probable
 from rarekin.model._schema import Floats, state
+from rarekin.model.bags import Bags, encode_bags, is_bags
 from rarekin.model.columns import Columns, Matrix
 from rarekin.model.columns._containers import refuse_sparse
 from rarekin.model.explanations._base import Explanation

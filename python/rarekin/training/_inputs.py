@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from rarekin.model._bags import Bags, encode_bags, fit_bag_columns
 from rarekin.model._model import require_bags
+from rarekin.model.bags import Bags, encode_bags, fit_bag_columns
 from rarekin.model.columns import Columns, Layout, Matrix
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from rarekin.model._bags import Bags
 from rarekin.model._schema import state
+from rarekin.model.bags import Bags
 from rarekin.model.columns import Matrix
 from rarekin.model.fuzzy._state import FuzzyState, Output, arrays_of
 

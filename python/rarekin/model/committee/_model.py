@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from rarekin.model._bags import is_bags
 from rarekin.model._model import Model, joined
 from rarekin.model._schema import Floats, Integers, state
+from rarekin.model.bags import is_bags
 from rarekin.model.columns import Matrix
 from rarekin.model.committee._bags import BagTable
 from rarekin.model.committee._state import ModelState

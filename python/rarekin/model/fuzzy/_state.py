@@ -4,9 +4,9 @@ from enum import StrEnum
 from typing import NotRequired, TypedDict
 
 from rarekin import _core
-from rarekin.model._bags import Bags
 from rarekin.model._schema import Compiled, Floats, Integers, state, to_tree
 from rarekin.model._space import Space
+from rarekin.model.bags import Bags
 from rarekin.model.fuzzy._settings import Settings
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rarekin.model._bags import Bags
 from rarekin.model._space import Metric
+from rarekin.model.bags import Bags
 from rarekin.model.columns import Matrix
 from rarekin.model.committee._bags import BagTable, summarise
 from rarekin.model.fuzzy._settings import BagToBag, Family, Pairwise, PlainRelation, Settings

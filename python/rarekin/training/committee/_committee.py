@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 from sklearn.utils import check_consistent_length
 
-from rarekin.model._bags import is_bags
 from rarekin.model._classes import Classes
+from rarekin.model.bags import is_bags
 from rarekin.model.columns import Layout, Matrix
 from rarekin.model.committee._model import CommitteeModel, Exhibits
 from rarekin.model.committee._state import CommitteeState, LinearState, ModelState

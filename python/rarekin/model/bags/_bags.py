@@ -6,14 +6,13 @@ from typing import Any, Self, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rarekin.model._grouping import column_values, group_rows, offsets_of
-from rarekin.model._instances import Origin, columns_behind, detach_columns, show_instances
-from rarekin.model._stacking import bag_table, naming_bag, stack_bags
-from rarekin.model.columns import Columns, Layout, Matrix, Name
+from rarekin.model.bags._grouping import column_values, group_rows, offsets_of
+from rarekin.model.bags._instances import Origin, detach_columns, show_instances
+from rarekin.model.bags._stacking import bag_table, stack_bags
+from rarekin.model.columns import Name
 from rarekin.model.columns._containers import as_table, is_instance_of, refuse_sparse
-from rarekin.model.columns._learning import warn_of_guesses
 from rarekin.model.columns._matching import find_column
-from rarekin.model.columns._tables import ArrayTable, Table
+from rarekin.model.columns._tables import Table
 
 
 class Bags:
@@ -68,7 +67,7 @@ class Bags:
             ids = bags.ids if ids is None else ids
             self._assign(bags.instances, bags.offsets, ids, bags._labels(), bags._origin)
         else:
-            bags = _listed(bags)
+            bags = listed_bags(bags)
             ids = _checked_ids(ids, len(bags))
             table, sizes = stack_bags(bags, ids)
             self._assign_table(table, offsets_of(sizes), ids)
@@ -302,72 +301,11 @@ def is_bags(X: Any) -> bool:
     return False
 
 
-def fit_bag_columns(X: Any) -> Columns:
-    """Learn the columns of bags. Their features are those that ``Bags(X)`` shows, in order."""
-    bags = Bags(X)
-    if bags._origin is None:
-        return Columns.fit(_features(bags), Layout.INDICATORS, max_categories=0)
-    columns = bags._origin.fitted_columns(bags.instances)
-    warn_of_guesses(bags._origin.guesses)
-    return columns
-
-
-def encode_bags(columns: Columns, X: Any) -> Bags:
-    """Bags whose instances are the features of `columns`. They may share memory with `X`."""
-    if not isinstance(X, Bags):
-        X = _listed(X)
-        if not (
-            columns.are_features and isinstance(X[0], np.ndarray) and X[0].dtype.kind in "fiub"
-        ):
-            return _encode_each(columns, X)
-        X = Bags(X)
-    return _encoded(columns, _encode_instances(columns, X), X.offsets, X.ids)
-
-
-def _encode_instances(columns: Columns, bags: Bags) -> Matrix:
-    origin = bags._origin
-    if origin is None and not bags._labels() and bags.n_features == columns.n_features:
-        return columns.of_features.encode(bags.instances)
-    table = _features(bags) if origin is None else origin.table(bags.instances)
-    if columns.are_features and (origin or table.names != columns.names):
-        # Such a model may have been fitted on the features that other bags showed.
-        given = table.names or []
-        behind = columns_behind(columns.names or [], given) or columns
-        if behind.names is None or not set(behind.names) <= set(given):
-            return columns.encode(_features(bags))
-        columns = behind
-    return columns.encode(table)
-
-
-def _encode_each(columns: Columns, bags: list[Any]) -> Bags:
-    """Bags that are still as the user gave them are read by the model's own columns."""
-    if columns.are_features and any("=" in str(name) for name in columns.names or ()):
-        return encode_bags(columns, Bags(bags))
-    matrices: list[Matrix] = []
-    tables = (bag_table(bag, f"Bag {position}") for position, bag in enumerate(bags))
-    with naming_bag(matrices.__len__):
-        matrices.extend(columns.encode_each(tables))
-    offsets = offsets_of(list(map(len, matrices)))
-    return _encoded(columns, np.concatenate(matrices), offsets, None)
-
-
-def _encoded(columns: Columns, instances: Matrix, offsets: NDArray[np.int64], ids: Any) -> Bags:
-    bags = Bags.__new__(Bags)
-    bags.instances, bags.offsets = instances, offsets
-    bags.ids = np.arange(len(offsets) - 1) if ids is None else ids
-    bags.feature_names = None if columns.names is None else columns.feature_names
-    return bags
-
-
-def _features(bags: Bags) -> Table:
-    return ArrayTable(bags.instances, bags._labels())
-
-
 def _shown(names: list[Name] | None, origin: Origin | None) -> list[Name] | None:
     return names if origin is None or names is None else list(origin.columns.feature_names)
 
 
-def _listed(bags: Iterable[Any]) -> list[Any]:
+def listed_bags(bags: Iterable[Any]) -> list[Any]:
     refuse_sparse(bags)
     if bags := list(bags):
         return bags

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rarekin import _core
-from rarekin.model._instances import detach_columns, factorized
+from rarekin.model.bags._instances import detach_columns, factorized
 from rarekin.model.columns import CellError
 from rarekin.model.columns._cells import Coded
 from rarekin.model.columns._containers import as_table, refuse_sparse
