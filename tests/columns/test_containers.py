@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from rarekin.model.columns import CellError, Column, Columns, Kind, Layout, take_rows
+from rarekin.model.columns import CellError, Column, Columns, Kind, Layout, frame_names, take_rows
 from tests.columns.examples import CONTAINERS, NAMED, fit, fit_one
 from tests.twins import columns as twin
 
@@ -82,6 +82,14 @@ def test_integer_names_are_names():
     assert columns.names == [0, 1]
     for X in (pd.DataFrame({1: [2.0], 0: [1.0]}), {"1": 2, "0": 1}, {1: 2, 0: 1}, [[1, 2]]):
         assert_array_equal(columns.encode(X), [[1, 2]])
+
+
+def test_a_frame_may_be_renamed_between_calls():
+    X = pd.DataFrame({"a": [1.0], "b": [2.0]})
+    columns = fit(X)
+    X.columns = ["b", "a"]
+    assert (frame_names(X), frame_names(X.to_numpy())) == (["b", "a"], None)
+    assert_array_equal(columns.encode(X), [[2, 1]])
 
 
 def test_records():

@@ -7,7 +7,7 @@ NumPy and the core only. It touches pandas, polars or pyarrow only when the inpu
 from rarekin.model.columns._cells import Matrix
 from rarekin.model.columns._column import Column, Kind, Name, Zone
 from rarekin.model.columns._columns import Columns
-from rarekin.model.columns._containers import take_rows
+from rarekin.model.columns._containers import frame_names, take_rows
 from rarekin.model.columns._features import Features, Layout, Part
 from rarekin.model.columns._problems import CellError
 
@@ -22,5 +22,6 @@ __all__ = [
     "Name",
     "Part",
     "Zone",
+    "frame_names",
     "take_rows",
 ]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rarekin.model.columns._column import Name
 from rarekin.model.columns._frames import ArrowTable, PandasTable, PolarsTable
 from rarekin.model.columns._tables import (
     ArrayTable,
@@ -48,6 +49,14 @@ def as_table(X: Any, *, all_keys: bool = False) -> Table:
                 f"required. X has no {'rows' if what == 'sample' else 'columns'}."
             )
     return table
+
+
+def frame_names(X: Any) -> list[Name] | None:
+    """The column names of a pandas, polars or pyarrow table, and None for any other `X`."""
+    for module, name, table in _FRAMES:
+        if is_instance_of(X, module, name):
+            return table(X).names
+    return None
 
 
 def take_rows(X: Any, rows: Rows) -> Any:

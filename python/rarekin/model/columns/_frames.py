@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rarekin.model.columns._cells import Cells, Coded, Times, array_cells, clock_of
+from rarekin.model.columns._column import Name
 from rarekin.model.columns._tables import Rows, Table, plain_names
 
 # Up to this many rows, making an object of each cell is quicker than fetching each column.
@@ -15,10 +16,23 @@ _FEW_PANDAS_ROWS = 64
 _FEW_POLARS_ROWS = 16
 
 
+_last_names: tuple[Any, list[Name]] = (None, [])
+
+
+def _names_of(labels: Any) -> list[Name]:
+    """Reading an Index takes as long as answering a row, and a call asks for the same one twice."""
+    global _last_names
+    known, names = _last_names
+    if known is not labels:
+        names = plain_names(np.asarray(labels).tolist())
+        _last_names = labels, names
+    return names.copy()
+
+
 class PandasTable(Table):
     def __init__(self, data: Any) -> None:
         self.data, self.shape = data, data.shape
-        self.names = plain_names(np.asarray(data.columns).tolist())
+        self.names = _names_of(data.columns)
 
     def take(self, rows: Rows) -> Self:
         return type(self)(self.data.iloc[rows])
