@@ -15,9 +15,9 @@ from rarekin.io._categories import as_bag_ids, as_text
 from rarekin.io._formats import open_source
 from rarekin.io._source import Batch, listing
 from rarekin.io._values import cell_error, is_numeric, read_values, settle_decimal_mark
-from rarekin.model._grouping import group_rows
 from rarekin.model._predictor import Predictor
 from rarekin.model.bags import Bags
+from rarekin.model.bags._grouping import group_rows
 from rarekin.model.columns import CellError, Kind
 
 _BATCH_VALUES = 2**21
