@@ -40,6 +40,10 @@ def imbalanced(n_rows: int, n_features: int, seed: int = 0) -> tuple[np.ndarray,
     )
 
 
+def joined(figures: np.ndarray, digits: int = 3) -> str:
+    return " / ".join(f"{figure:.{digits}f}".removeprefix("0") for figure in figures)
+
+
 def print_machine() -> None:
     print(f"{platform.machine()}, {_core.simd_level()}, {THREADS} threads\n")
 

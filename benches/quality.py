@@ -1,6 +1,6 @@
 """RarekinClassifier beside its peers, on the same folds.
 
-python -m benches.quality paper others generated
+python -m benches.quality paper others [--keep FOLDER]
 python -m benches.quality --bags FOLDER
 """
 
@@ -8,6 +8,7 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
+import joblib
 import numpy as np
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -15,8 +16,7 @@ from sklearn.preprocessing import FunctionTransformer
 from rarekin import BFRMIC, Bags, RarekinClassifier, compare
 
 from ._bag_data import BIRDS, read, thesis_collections
-from ._common import print_table
-from ._generated import generated_sets
+from ._common import joined, print_table
 from ._keel import other_sets, paper_sets
 from ._peers import balanced_forest, peers
 
@@ -25,11 +25,7 @@ METRICS = {
     "roc_auc": "ROC AUC",
     "average_precision": "Average precision",
 }
-COLLECTIONS = {
-    "paper": (paper_sets, {}),
-    "others": (other_sets, {}),
-    "generated": (generated_sets, {"n_splits": 2, "n_repeats": 1}),
-}
+COLLECTIONS = {"paper": paper_sets, "others": other_sets}
 
 
 def score(models: dict, sets: object, **options: int) -> np.ndarray:
@@ -38,17 +34,17 @@ def score(models: dict, sets: object, **options: int) -> np.ndarray:
     return np.stack([result.scores(metric).T for metric in METRICS], axis=-1)
 
 
-def joined(figures: np.ndarray, digits: int = 3) -> str:
-    return " / ".join(f"{figure:.{digits}f}".removeprefix("0") for figure in figures)
+def score_peer(name: str, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return score({name: peers()[name]}, (X, y))[0, 0]
 
 
-def table_rows(collection: str) -> Iterator[list[str]]:
+def table_rows(collection: str, keep: Path) -> Iterator[list[str]]:
     """Our model gets each table as it is read. The peers get it one-hot and without gaps."""
-    load, options = COLLECTIONS[collection]
-    ours = score({"": RarekinClassifier(random_state=0)}, load(numeric=False), **options)[0]
+    load, kept_score = COLLECTIONS[collection], joblib.Memory(keep, verbose=0).cache(score_peer)
+    ours = score({"": RarekinClassifier(random_state=0)}, load(numeric=False))[0]
     yield ["RarekinClassifier", joined(ours.mean(axis=0)), ""]
-    for name, peer in peers().items():
-        theirs = score({name: peer}, load(), **options)[0]
+    for name in peers():
+        theirs = np.array([kept_score(name, X, y) for X, y in load().values()])
         duels = zip((ours > theirs).sum(axis=0), (ours < theirs).sum(axis=0), strict=True)
         yield [
             name,
@@ -91,11 +87,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("collections", nargs="*", help=", ".join(COLLECTIONS))
     parser.add_argument("--bags", type=Path, help="the folder of the public bag files")
+    parser.add_argument("--keep", type=Path, default=Path("target/peers"), help="for peers' scores")
     parser.add_argument("--corel-repeats", type=int, default=3)
     arguments = parser.parse_args()
     for collection in arguments.collections:
         print_table(
-            [collection, " / ".join(METRICS.values()), "Our wins:losses"], table_rows(collection)
+            [collection, " / ".join(METRICS.values()), "Our wins:losses"],
+            table_rows(collection, arguments.keep),
         )
     if arguments.bags:
         print_table(

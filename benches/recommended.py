@@ -1,6 +1,6 @@
-"""RarekinClassifier's speed beside the 100-tree balanced random forest, on equal threads.
+"""RarekinClassifier's speed on small sets, through each interface, and as the data grows.
 
-python -m benches.recommended [small large predict interfaces growth million]
+python -m benches.recommended [huge small interfaces growth]
 """
 
 import resource
@@ -15,7 +15,7 @@ from sklearn.datasets import make_classification
 
 from rarekin import RarekinClassifier
 
-from ._common import THREADS, print_machine, print_table, seconds
+from ._common import print_machine, print_table, seconds
 from ._keel import other_sets, paper_sets
 from ._peers import balanced_forest
 
@@ -36,15 +36,6 @@ def data(n_rows: int, n_columns: int, rare: float, n_classes: int = 2) -> tuple:
     return X[:n_rows], y[:n_rows], X[n_rows:]
 
 
-def forest_seconds(forest: object, method: str, *arguments: object) -> float:
-    """The forest is timed on one thread and on all, because threads slow its small jobs down."""
-    call = partial(getattr(forest, method), *arguments)
-    times = []
-    for forest.n_jobs in {1, THREADS}:
-        times.append(seconds(call))
-    return min(times)
-
-
 def milliseconds(time: float) -> str:
     return f"{1e3 * time:,.{0 if time > 0.1 else 1 if time > 0.001 else 3}f}"
 
@@ -63,49 +54,6 @@ def small() -> None:
             yield [name, *versus(*times.mean(axis=0)), f"{min(times[:, 1] / times[:, 0]):.1f}×"]
 
     print_table(["Mean fit", "Ours, ms", "Forest, ms", "Ratio", "Worst set"], rows())
-
-
-def large() -> None:
-    def rows() -> Iterator[list]:
-        for shape in (10_000, 16, 0.05), (100_000, 30, 0.01), (100_000, 30, 0.05):
-            X, y, _ = data(*shape)
-            ours = seconds(partial(RarekinClassifier(random_state=0).fit, X, y))
-            theirs = seconds(partial(balanced_forest(THREADS).fit, X, y))
-            yield ["{:,} × {}, {:.0%} rare".format(*shape), *versus(ours, theirs)]
-
-    print_table(["Fit", "Ours, ms", "Forest, ms", "Ratio"], rows())
-
-
-def predict() -> None:
-    def rows() -> Iterator[list]:
-        shapes = [
-            (500, 8, 0.1, 2),
-            (2000, 12, 0.02, 2),
-            (10_000, 16, 0.01, 2),
-            (10_000, 16, 0.1, 2),
-        ]
-        for shape in [*shapes, (10_000, 100, 0.05, 2), (5000, 16, 0.05, 4)]:
-            X, y, batch = data(*shape)
-            model, forest = (
-                RarekinClassifier(random_state=0).fit(X, y),
-                balanced_forest(THREADS).fit(X, y),
-            )
-            row = ["{:,} × {}, {:.0%} rare, {} classes".format(*shape)]
-            for part in batch, batch[:1]:
-                ours = seconds(partial(model.predict_proba, part))
-                row += versus(ours, forest_seconds(forest, "predict_proba", part))
-            yield row
-
-    header = [
-        "Trained on",
-        f"{BATCH:,} rows, ms",
-        "Forest",
-        "Ratio",
-        "One row, ms",
-        "Forest",
-        "Ratio",
-    ]
-    print_table(header, rows())
 
 
 def interfaces() -> None:
@@ -163,18 +111,21 @@ def growth() -> None:
     print_table(["Growth", "Fit, ms", f"{BATCH:,} rows, ms"], rows())
 
 
-def million() -> None:
-    """Run it alone: the peak is the whole process's, with the data and its generation."""
-    X, y, _ = data(1_000_000, 30, 0.01)
+def huge() -> None:
+    """Run it first or alone: the peak is the whole process's, with the data."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((10_000_000, 30))
+    signal = X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3:13] @ np.full(10, 0.3)
+    signal += rng.logistic(size=len(X)) / 2
+    y = signal > np.quantile(signal, 0.995)
     time = seconds(partial(RarekinClassifier(random_state=0).fit, X, y))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
-    print(f"1,000,000 × 30, 1% rare: fit {time:.1f} s, peak {peak:,.0f} MB")
+    unit = 1 if sys.platform == "darwin" else 1024
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / X.nbytes
+    print(f"10,000,000 × 30, 0.5% rare: fit {time:.1f} s, peak {peak:.2f} times the data\n")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (million, small, large, predict, interfaces, growth)}
+    parts = {part.__name__: part for part in (huge, small, interfaces, growth)}
     print_machine()
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, final
 
 import numpy as np
@@ -57,7 +57,20 @@ class FuzzyClassifier:
         self, training: _Tree, queries: _Tree, top: int, threads: int
     ) -> tuple[NDArray[np.float64], list[Any]]: ...
 
-def derive_features(state: _Tree, rows: NDArray[np.float64]) -> NDArray[np.float32]: ...
+def boost(
+    problem: _Tree, report: Callable[[int], object] | None, threads: int
+) -> list[tuple[dict[str, Any], NDArray[np.float32], NDArray[np.float64]]]: ...
+def derive_features(
+    state: _Tree, rows: NDArray[np.float64], threads: int
+) -> NDArray[np.float32]: ...
+def weighted_sums(state: _Tree, features: NDArray[np.float32]) -> NDArray[np.float32]: ...
+
+@final
+class Region:
+    def __new__(cls, state: _Tree, n_outputs: int, threads: int) -> Region: ...
+    def evidence(
+        self, points: NDArray[np.float64], threads: int, own: NDArray[np.int64] | None = None
+    ) -> NDArray[np.float64]: ...
 
 @final
 class Committees:

@@ -3,13 +3,16 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.datasets import load_digits
+from sklearn.metrics import average_precision_score, balanced_accuracy_score, roc_auc_score
 from sklearn.model_selection import cross_val_score
 
 import rarekin
-from rarekin import Bags, RarekinClassifier
+from rarekin import IFRMIC, Bags, RarekinClassifier
 from rarekin.model.committee._bags import summarise
+from rarekin.training._workers import Workers
 from rarekin.training.committee import _bags
+from rarekin.training.committee._data import Column, TrainingData
 from tests.recommended.examples import bags, blobs, fit
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -28,13 +31,29 @@ def test_it_finds_the_odd_instance(n_classes, bounded, monkeypatch):
 
 def test_summaries_skip_missing_values():
     X = Bags([[[1, np.nan], [3, np.nan], [np.nan, np.nan]], [[5, 2]]])
-    expected = [[1, np.nan, 3, np.nan, 2, np.nan, 1, np.nan, 3, 7], [5, 2, 5, 2, 5, 2, 0, 0, 1, 8]]
-    assert_allclose(summarise(X, np.array([[7.0], [8.0]])), expected)
+    expected = [[1, np.nan, 3, np.nan, 2, np.nan, 1, np.nan, 3], [5, 2, 5, 2, 5, 2, 0, 0, 1]]
+    assert_allclose(summarise(X), expected)
 
 
 def test_no_bags_margin_rests_on_its_own_label():
     X, y = Bags(bags(300)[0]), np.random.default_rng(0).permutation(bags(300)[1])
-    assert 0.35 < roc_auc_score(y, _bags.fit_bag_table(X, y, [1], 0, 1)[1][:, -1]) < 0.62
+    data = TrainingData.split(summarise(X), [Column()] * 13, y, y * 0 + 1.0, None, Workers(1, 0))
+    for margins in _bags.fit_bag_table(X, y, [1], data, 1)[1].table.T[13:]:
+        assert 0.35 < roc_auc_score(y, margins) < 0.62
+
+
+def test_it_beats_ifrmic_where_one_instance_decides():
+    images, digits = load_digits(return_X_y=True)
+    rng, y = np.random.default_rng(0), np.arange(400) % 8 == 0
+    X = rng.permutation(images[digits != 8])[:1600].reshape(400, 4, -1)
+    X[y, 0] = rng.permutation(images[digits == 8])[:50]
+    ours, theirs = (
+        average_precision_score(
+            y[240:], model.fit([*X[:240]], y[:240]).predict_proba([*X[240:]])[:, 1]
+        )
+        for model in (RarekinClassifier(random_state=0), IFRMIC(bag_to_class="Max"))
+    )
+    assert ours > max(theirs, 0.85)
 
 
 def test_a_bag_gets_one_answer(tmp_path):
@@ -46,7 +65,7 @@ def test_a_bag_gets_one_answer(tmp_path):
     rarekin.save(model, tmp_path / "model")
     for twin in rarekin.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
         assert_array_equal(twin.predict_proba(Bags(X)), expected)
-        assert {"maximum of b", "BFRMIC margin of 1"} & set(twin.explain(X)[0].columns)
+        assert {"maximum of b", "largest instance margin of 1"} & set(twin.explain(X)[0].columns)
         with pytest.raises(ValueError, match="feature names"):
             twin.predict(Bags(X, feature_names=["b", "a", "d"]))
 

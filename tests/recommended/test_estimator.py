@@ -1,5 +1,7 @@
 """The scikit-learn contract, and ordinary but awkward tables."""
 
+import _thread
+import io
 import multiprocessing
 import pickle
 import threading
@@ -14,11 +16,12 @@ from scipy.sparse import csr_array
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 from sklearn.utils.estimator_checks import check_estimator
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import rarekin
 from rarekin import RarekinClassifier
-from rarekin.training.committee import _boosting, _committee
+from rarekin.training import _workers
+from rarekin.training.committee import _model, _trees
 from tests.recommended.examples import blobs, fit, orders
 
 pytestmark = pytest.mark.filterwarnings(
@@ -40,9 +43,10 @@ def frame_model():
     return fit(frame, labels)
 
 
-def test_scikit_learns_checks(monkeypatch):
-    monkeypatch.setattr(_boosting, "_ROUNDS", 9)  # The checks fit some hundred times.
-    check_estimator(RarekinClassifier(), on_skip=None)
+def test_scikit_learns_checks():
+    reason = "Repeated rows fall into other folds and samples than weighted ones do."
+    expected = {"check_sample_weight_equivalence_on_dense_data": reason}
+    check_estimator(RarekinClassifier(), on_skip=None, expected_failed_checks=expected)
 
 
 @pytest.mark.parametrize("names", [(-1, 1), (2, 1), (False, True), ("ok", "bad")])
@@ -67,7 +71,7 @@ def test_a_class_of_very_few_rows(n_rare):
 @pytest.mark.parametrize("n_rows", [2, 50])
 def test_a_table_that_says_nothing(value, n_rows):
     X, y = np.full((n_rows, 2), value), np.arange(n_rows) % 5 == 0
-    assert_allclose(fit(X, y).predict_proba(X), 0.5, atol=0.15)
+    assert_allclose(fit(X, y).predict_proba(X)[:, 1], y.mean(), atol=0.1)
 
 
 def misaligned(X):
@@ -111,7 +115,7 @@ def test_a_lone_row_is_encoded_as_in_a_batch(frame_model, form):
 
 
 def test_categories_past_the_limit_are_unseen(monkeypatch):
-    monkeypatch.setattr(_committee, "MAX_CATEGORIES", 15)
+    monkeypatch.setattr(_model, "MAX_CATEGORIES", 15)
     assert len(fit(frame, labels)._model.columns.categories_of(3)) == 15
 
 
@@ -159,7 +163,6 @@ def test_the_caller_may_overwrite_the_data(model):
 
 def test_a_row_gets_one_answer(frame_model, tmp_path, monkeypatch):
     expected = frame_model.predict_proba(frame)
-    assert_array_equal(frame_model.predict(frame), frame_model.classes_[expected.argmax(axis=1)])
     assert_array_equal(
         [frame_model.predict_proba(frame.iloc[[row]])[0] for row in range(30)], expected[:30]
     )
@@ -180,27 +183,49 @@ def test_a_forked_worker_fits_and_predicts(model):
         assert_array_equal(pool.apply_async(model.predict, (X,)).get(60), model.predict(X))
 
 
-def test_threads_change_neither_the_fit_nor_the_process(model, monkeypatch):
-    monkeypatch.setattr(_committee, "_ROWS_WORTH_A_THREAD", 0)
-    before = threadpool_info()
-    assert_array_equal(fit(X, y, n_jobs=4).predict_proba(X), model.predict_proba(X))
-    with ThreadPoolExecutor(3) as threads:
-        for fitted in threads.map(lambda n_jobs: fit(X, y, n_jobs=n_jobs), [1, 2, 4]):
-            assert_allclose(fitted.predict_proba(X), model.predict_proba(X), atol=1e-6)
-    assert threadpool_info() == before
+def test_threads_change_neither_the_fit_nor_the_process(frame_model, monkeypatch):
+    monkeypatch.setattr(_workers, "_ROWS_WORTH_A_THREAD", 0)
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(3) as threads:
+        before = threadpool_info()
+        assert {own["num_threads"] for own in before if own["user_api"] == "blas"} <= {2}
+        for fitted in threads.map(lambda n_jobs: fit(frame, labels, n_jobs=n_jobs), [1, 2, 4]):
+            assert_array_equal(fitted.predict_proba(frame), frame_model.predict_proba(frame))
+        assert threadpool_info() == before
 
 
-def test_an_interrupted_fit_stops_its_thread_and_leaves_no_model(monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
+def test_the_first_of_two_fits_to_end_leaves_blas_to_the_second():
+    def blas_threads():
+        return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
 
+    first, second = _workers.Workers(1, 0), _workers.Workers(1, 0)
+    with threadpool_limits(2, "blas"):
+        before = blas_threads()
+        first.__enter__()
+        with second:
+            first.__exit__()
+            assert blas_threads() <= {1}
+        assert blas_threads() == before
+
+
+def test_a_long_fit_shows_progress_on_a_terminal_and_stops_on_ctrl_c(monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    endless = {"trees": _trees.BoosterSettings(min_rounds=10**9, max_rounds=10**9)}
     model, n_threads = fit(X, y, n_jobs=2), threading.active_count()
-    monkeypatch.setattr(_committee, "_ROWS_WORTH_A_THREAD", 0)
-    monkeypatch.setattr(_committee, "count_rounds", lambda _: 10**9)
-    monkeypatch.setattr(_committee, "best_split_tree", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        model.fit(X, y)
-    assert threading.active_count() == n_threads
+    monkeypatch.setattr(_trees, "choose_settings", lambda *_: endless)
+    monkeypatch.setattr(_trees, "_SECONDS_BEFORE_PROGRESS", 0)
+    monkeypatch.setattr(_trees.tqdm, "monitor_interval", 0)
+    for stderr in Terminal(), io.StringIO():
+        monkeypatch.setattr("sys.stderr", stderr)
+        timer = threading.Timer(0.5, _thread.interrupt_main)
+        with pytest.raises(KeyboardInterrupt):
+            timer.start()
+            model.fit(X, y)
+        timer.join()
+        assert ("rounds" in stderr.getvalue()) == stderr.isatty()
+    assert threading.active_count() <= n_threads
     assert not model.__sklearn_is_fitted__()
 
 

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logit
 
+from rarekin.training.committee import _region
 from tests.recommended.examples import blobs, fit, orders
 
 X, y = orders()
@@ -21,21 +22,24 @@ def test_it_speaks_in_the_users_terms(model):
     assert (verdict.prediction, verdict.judged) == ("fraud", "fraud")
     assert set(list(verdict.columns)[:2]) == {"country", "age"}
     assert verdict.values["country"] == "$x^$"
-    assert sorted(near.label for near in verdict.neighbors) == ["fine"] * 5 + ["fraud"] * 5
+    assert sorted(near.label for near in verdict.neighbors) == ["fine"] * 3 + ["fraud"] * 3
     for near in verdict.neighbors:
         assert near.label == y[near.position]
         assert near.values["country"] == X["country"][near.position]
     assert "Predicted fraud" in repr(verdict)
 
 
-def test_the_opinions_add_up_to_the_answer(model):
+@pytest.mark.parametrize("probabilities", ["calibrated", "balanced"])
+def test_the_opinions_add_up_to_the_answer(probabilities, monkeypatch):
+    monkeypatch.setattr(_region, "_STEP_SIZES", [0.0])
+    model = fit(X, y, probabilities=probabilities)
     explanation = model.explain(X[:200])
     means = [
         np.nansum([logit(own.probability) * own.weight for own in verdict.opinions])
         for verdict in explanation
     ]
     log_odds = logit(model.predict_proba(X[:200])[:, 1])
-    assert_allclose(np.polyval(np.polyfit(means, log_odds, 1), means), log_odds, atol=1e-6)
+    assert_allclose(means, log_odds, atol=1e-5)
     assert "195 more" in repr(explanation)
 
 

@@ -3,13 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
 from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, recall_score, roc_auc_score
 
-from rarekin.training.committee import _logistic, _task
-from rarekin.training.committee._committee import train_members
+from rarekin import RarekinClassifier
+from rarekin.training.committee import _model
 from tests.recommended.examples import blobs, fit, orders
 
 
@@ -36,29 +34,72 @@ def test_a_column_of_many_categories_carries_signal():
     assert roc_auc_score(y[3000:], fit(X[:3000], y[:3000]).predict_proba(X[3000:])[:, 1]) > 0.99
 
 
-def test_out_of_bag_scores_find_nothing_in_noise():
-    X, y = blobs(1500, 3, gap=0)
-    X[:, 2] = np.random.default_rng(0).integers(300, size=len(X))
-    members = train_members(X, [None, None, 300], y == 1, 0, 1)
-    for scores in members.out_of_bag.T:
-        assert 0.35 < roc_auc_score(members.task.inside, scores) < 0.6
+def test_categories_that_tell_only_together():
+    rng = np.random.default_rng(0)
+    user, resource = rng.integers(25, size=(2, 6000))
+    X, y = (
+        pd.DataFrame({"user": user, "resource": resource}, dtype="category"),
+        (user + resource) % 9 == 0,
+    )
+    assert roc_auc_score(y[4000:], fit(X[:4000], y[:4000]).predict_proba(X[4000:])[:, 1]) > 0.98
 
 
-def test_out_of_bag_scores_find_nothing_among_equal_rows():
-    X, y = blobs(600, 2, gap=0)
-    members = train_members((X > 0).astype(float), [None, None], y == 1, 0, 1)
-    for scores in members.out_of_bag.T:
-        assert roc_auc_score(members.task.inside, scores) < 0.62
+def test_a_date_gives_the_weekday_and_the_trend_but_no_single_day():
+    rng = np.random.default_rng(0)
+    days = rng.integers(700, size=8000)
+    chance = 0.02 + 0.1 * (days % 7 == 3) + 0.1 * (days > 350) + 0.7 * (days == 200)
+
+    def frame(days):
+        return pd.DataFrame({"on": pd.Timestamp("2023-01-01") + pd.to_timedelta(days, "D")})
+
+    X = frame(days).assign(noise=rng.random(8000))
+    found = fit(X, rng.random(8000) < chance).predict_proba(frame(np.arange(700)).assign(noise=0.5))
+    found = found[:, 1]
+    assert found[3::7].mean() - found[4::7].mean() > 0.05
+    assert found[400:].mean() - found[:300].mean() > 0.05
+    assert found[200] < 0.25
 
 
-def test_one_newton_step_is_near_a_refit_without_the_row():
-    X, y = blobs(80, rare=0.25, gap=1)
-    task = _task.Task(np.arange(80), y == 1)
-    scores = _logistic.fit_linear(X.astype(np.float32), task, 0)[1][0]
-    for row in range(0, 80, 8):
-        weights = np.where(task.rows == row, 0, task.weights)
-        refit = LogisticRegression().fit(X, y, weights / _logistic._LINEAR_PENALTY)
-        assert_allclose(scores[row] + task.offset, refit.decision_function(X[[row]]), atol=0.06)
+@pytest.mark.parametrize(("jitter", "with_groups"), [(0, False), (0.05, False), (0.6, True)])
+def test_snapshots_of_a_customer_teach_what_one_would(jitter, with_groups):
+    (X, y), (queries, truth) = blobs(800, 10, gap=1.5), blobs(4000, 10, gap=1.5, seed=1)
+    noise, groups = jitter * np.random.default_rng(2).normal(size=(4800, 10)), np.arange(4800) // 6
+    snapshots = X[groups] + noise
+    model = RarekinClassifier(random_state=0, n_jobs=1)
+    model.fit(snapshots, y[groups], groups=groups if with_groups else None)
+    found, expected = model.predict_proba(queries)[:, 1], fit(X, y).predict_proba(queries)[:, 1]
+    assert roc_auc_score(truth, found) > roc_auc_score(truth, expected) - 0.015
+    assert found.mean() == pytest.approx(0.1, rel=0.15)
+    assert recall_score(truth, model.predict(queries)) > 0.65
+    if not with_groups:
+        # A customer who is known is still recognised.
+        assert roc_auc_score(y, model.predict_proba(X + noise[:800])[:, 1]) > 0.98
+
+
+def test_odd_codes_score_what_the_data_showed():
+    rng = np.random.default_rng(0)
+    late = np.where(rng.random(8000) < 0.01, 98, rng.poisson(0.7, 8000))
+    y = rng.random(8000) < np.where(late == 98, 0.3, expit(1.3 * late - 4.5))
+    model = fit(np.column_stack([late, rng.random(8000)]), y)
+    odd, wild, high = model.predict_proba([[98, 0.5], [1e9, 0.5], [4, 0.5]])[:, 1]
+    assert max(odd, wild) < 0.5 < high
+
+
+def test_a_mistyped_label_is_named_and_not_predicted():
+    X, y = blobs(3000)
+    labels = np.array(["no", "yes", "yse"])[y + (np.arange(3000) == y.argmax())]
+    with pytest.warns(UserWarning, match="'yse'.*mistyped"):
+        model = fit(X, labels)
+    queries, truth = blobs(3000, seed=1)
+    assert np.mean(model.predict(queries) == "yse") < 0.002
+    assert balanced_accuracy_score(truth, model.predict(queries) == "yes") > 0.8
+
+
+def test_another_seed_keeps_the_top_alerts():
+    (X, y), queries = blobs(4000, 8, gap=1.5), blobs(10_000, 8, gap=1.5, seed=1)[0]
+    found = [fit(X, y, random_state=seed).predict_proba(queries)[:, 1] for seed in (0, 1)]
+    assert not np.array_equal(*found)
+    assert len(np.intersect1d(*np.argsort(found)[:, -200:])) >= 190
 
 
 def test_several_rare_classes_are_all_found():
@@ -82,8 +123,7 @@ def test_more_columns_than_rows():
 
 
 def test_sampling_the_common_rows_keeps_the_true_frequency(monkeypatch):
-    monkeypatch.setattr(_task, "_COMMON_ROWS", (900,) * 3)
-    monkeypatch.setattr(_logistic, "_MOST_COMMON", 500)
+    monkeypatch.setattr(_model, "MOST_ROWS_OF_A_CLASS", 900)
     model = fit(*blobs(10_000, rare=0.02), probabilities="calibrated")
     assert model.predict_proba(blobs(10_000, rare=0.02, seed=1)[0])[:, 1].mean() == pytest.approx(
         0.02, rel=0.2

@@ -10,32 +10,44 @@ from rarekin.estimators._base import ModelEstimator
 from rarekin.estimators._parameters import check_choice
 from rarekin.model.explanations._committee import CommitteeExplanation
 from rarekin.training._seeding import MAX_SEED
-from rarekin.training.committee._committee import train_committee_model
+from rarekin.training.committee._model import (
+    OperatingPoint,
+    Options,
+    Probabilities,
+    train_committee_model,
+)
 
 
 class RarekinClassifier(ModelEstimator):
     """The recommended classifier for tables or bags with rare classes. It needs no tuning.
 
-    Five unlike members score a row: a linear model, two kinds of boosted trees, a kernel machine
-    and the fuzzy rough evidence of its neighbours. Each is weighted by its out-of-bag record,
-    overall and on those neighbours. Numbers need no scaling, and may be missing. A DataFrame may
-    also hold dates, text and categories, including ones that `fit` did not see.
+    Two kinds of boosted trees and a linear model score a row, and its nearest training rows correct
+    the score where that pays. All are weighted and calibrated on rows that they have not seen.
+    Numbers need no scaling, and may be missing. A DataFrame may also hold dates, text and
+    categories, including ones that `fit` did not see.
 
     Parameters
     ----------
-    probabilities : {"balanced", "calibrated"}, default="balanced"
-        With "balanced", `predict_proba` answers as if all classes were equally frequent, so
-        `predict` aims at balanced accuracy. These numbers overstate the risk of a rare class.
-        With "calibrated", it estimates the real chance of each class at the frequencies of the
-        training data. Use that to price errors; `predict` then seldom names a rare class.
+    probabilities : {"calibrated", "balanced"}, default="calibrated"
+        With "calibrated", `predict_proba` estimates the real chance of each class, at the
+        frequencies of the training data. With "balanced", it answers as if all classes were equally
+        frequent, which overstates the risk of a rare class. `predict` does not depend on this.
+    operating_point : {"balanced", "accuracy"}, default="balanced"
+        With "balanced", `predict` aims at balanced accuracy: it names the class whose chance most
+        exceeds its frequency. With "accuracy" it names the likeliest class, so seldom a rare one.
+    monotonic_cst : dict, sequence or None, default=None
+        For two classes: 1 for a column with which the probability of `classes_[1]` must never fall,
+        and -1 if it must never rise. Give a dictionary by name, or 1, 0 or -1 for each column.
     n_jobs : int or None, default=None
         Threads. None is every usable core, capped by OMP_NUM_THREADS. Results do not depend on it.
     random_state : int, RandomState or None, default=None
-        Seeds the samples that the members are trained on.
+        Seeds the rows, columns and thresholds that the trees draw.
 
     Attributes
     ----------
     classes_ : array of shape (classes,)
+    threshold_ : float
+        For two classes: `predict` names the rarer one if its `predict_proba` is above this.
     n_features_in_ : int
     feature_names_in_ : array of shape (features,)
         Defined if the training data had column names.
@@ -52,15 +64,21 @@ class RarekinClassifier(ModelEstimator):
     def __init__(
         self,
         *,
-        probabilities: str = "balanced",
+        probabilities: str = "calibrated",
+        operating_point: str = "balanced",
+        monotonic_cst: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
         self.probabilities = probabilities
+        self.operating_point = operating_point
+        self.monotonic_cst = monotonic_cst
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
+    ) -> Self:
         """Train the members, and weigh them on the rows that each has not seen.
 
         Parameters
@@ -68,20 +86,40 @@ class RarekinClassifier(ModelEstimator):
         X : array or DataFrame of shape (n, features), or n bags
             Bags are `Bags` or a list of 2-D arrays.
         y : array of shape (n,)
+        sample_weight : array of shape (n,), optional
+            How much each row counts, relative to the others. Probabilities follow the weighted
+            frequencies, so do not use it to balance the classes.
+        groups : array of shape (n,), optional
+            Rows that belong together, such as a customer's. The model is then tuned for new groups.
         """
         self._forget()
-        check_choice(self.probabilities, "probabilities", ("balanced", "calibrated"))
-        calibrated = self.probabilities == "calibrated"
-        seed = int(check_random_state(self.random_state).randint(MAX_SEED))
-        self._adopt(train_committee_model(X, y, calibrated, seed, self._threads()))
+        check_choice(self.probabilities, "probabilities", tuple(map(str, Probabilities)))
+        check_choice(self.operating_point, "operating_point", tuple(map(str, OperatingPoint)))
+        options = Options(
+            Probabilities(self.probabilities),
+            OperatingPoint(self.operating_point),
+            self.monotonic_cst,
+            int(check_random_state(self.random_state).randint(MAX_SEED)),
+            self._threads(),
+        )
+        self._adopt(train_committee_model(X, y, sample_weight, groups, options))
         return self
+
+    @property
+    def threshold_(self) -> float:
+        model = self._fitted()
+        if len(model.classes) != 2:
+            raise AttributeError("Only a model of two classes has a threshold.")
+        return float(
+            1 - model.decision_weights[model.committees.target] / sum(model.decision_weights)
+        )
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Return a probability for each class, of the kind that `probabilities` names."""
         return self._model_for(X).predict_proba(X, self._threads())
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return the class with the largest `predict_proba`, the first among equals."""
+        """Return the class that `operating_point` chooses."""
         return self._model_for(X).predict(X, self._threads())
 
     def explain(self, X: Any) -> CommitteeExplanation:

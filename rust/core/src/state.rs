@@ -51,6 +51,13 @@ impl<'de: 'a, 'a, T: Element> Deserialize<'de> for Matrix<'a, T> {
     }
 }
 
+/// Reads an array of one dimension into a field that owns it.
+pub(crate) fn owned<'de, D: Deserializer<'de>, T: Element>(
+    source: D,
+) -> std::result::Result<Vec<T>, D::Error> {
+    Vector::deserialize(source).map(|values| values.to_vec())
+}
+
 fn read_array<'de, D: Deserializer<'de>, T: Element, Shape: Deserialize<'de>>(
     source: D,
 ) -> std::result::Result<(Shape, &'de [T]), D::Error> {

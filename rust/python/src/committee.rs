@@ -1,28 +1,71 @@
 //! RarekinClassifier's committees.
 
-use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
+use numpy::{PyArray1, PyArray2, PyArray3, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use rarekin_core::committee::{Features, Model};
+use rarekin_core::committee::{Features, Model, Region, Sums};
 
-use crate::convert::{OrRaise, filled, matrix};
+use crate::convert::{OrRaise, filled, matrix, slice};
 use crate::runtime::run;
 use crate::tree::Tree;
 
 type Flat<'py, T = f64> = Bound<'py, PyArray1<T>>;
 
-/// The features on which a committee's members are trained.
+/// The features on which a committee's members are trained, with a row for each feature.
 #[pyfunction]
 pub fn derive_features<'py>(
     py: Python<'py>,
     state: Tree,
     rows: PyReadonlyArray2<f64>,
+    threads: usize,
 ) -> PyResult<Bound<'py, PyArray2<f32>>> {
     let rows = matrix(&rows)?;
     let features = Features::new(&state.read()?, rows.n_cols()).or_raise()?;
-    filled(py, [rows.n_rows(), features.n_features()], |output| {
-        run(py, 1, |executor| features.transform(rows, output, executor))
+    filled(py, [features.n_features(), rows.n_rows()], |output| {
+        run(py, threads, |executor| features.transform(rows, output, executor))
     })
+}
+
+/// Weighted sums of such features, with a row for each sum.
+#[pyfunction]
+pub fn weighted_sums<'py>(
+    py: Python<'py>,
+    state: Tree,
+    features: PyReadonlyArray2<f32>,
+) -> PyResult<Bound<'py, PyArray2<f32>>> {
+    let features = matrix(&features)?;
+    let sums = Sums::new(&state.read()?, features.n_rows()).or_raise()?;
+    filled(py, [sums.n_outputs(), features.n_cols()], |output| {
+        py.detach(|| sums.transform(features, output));
+        Ok(())
+    })
+}
+
+#[pyclass(frozen, name = "Region", module = "rarekin._core")]
+pub struct PyRegion(Region);
+
+#[pymethods]
+impl PyRegion {
+    #[new]
+    fn new(py: Python, state: Tree, n_outputs: usize, threads: usize) -> PyResult<Self> {
+        let state = state.read()?;
+        run(py, threads, |executor| Region::new(&state, n_outputs, true, executor)).map(Self)
+    }
+
+    /// The evidence by point, kind and output. Each point leaves out the region's point `own`.
+    #[pyo3(signature = (points, threads, own=None))]
+    fn evidence<'py>(
+        &self,
+        py: Python<'py>,
+        points: PyReadonlyArray2<f64>,
+        threads: usize,
+        own: Option<PyReadonlyArray1<i64>>,
+    ) -> PyResult<Bound<'py, PyArray3<f64>>> {
+        let (points, own) = (matrix(&points)?, own.as_ref().map(slice).transpose()?);
+        filled(py, [points.n_rows(), self.0.n_kinds(), self.0.n_outputs()], |output| {
+            run(py, threads, |executor| self.0.evidence(points, own, output, executor))
+        })
+    }
 }
 
 #[pyclass(frozen, module = "rarekin._core")]

@@ -1,6 +1,7 @@
 //! The Python binding: it borrows arrays, releases the interpreter and calls the core.
 
 mod arff;
+mod boosting;
 mod columns;
 mod committee;
 mod convert;
@@ -15,12 +16,14 @@ mod _core {
     #[pymodule_export]
     use super::arff::{parse_arff_rows, split_arff_list};
     #[pymodule_export]
+    use super::boosting::boost;
+    #[pymodule_export]
     use super::columns::{
         CellProblem, Encoder, factorize, learn_column, number_marks, plain_numbers, read_numbers,
         spelling_keys,
     };
     #[pymodule_export]
-    use super::committee::{Committees, derive_features};
+    use super::committee::{Committees, PyRegion, derive_features, weighted_sums};
     #[pymodule_export]
     use super::fuzzy::FuzzyClassifier;
     #[pymodule_export]

@@ -1,4 +1,4 @@
-"""Bags as rows of a table: summaries of their instances, and BFRMIC's opinion of them."""
+"""Bags as rows of a table: summaries of their instances, and the margins of bags and instances."""
 
 from typing import Any
 
@@ -7,9 +7,11 @@ import numpy as np
 from rarekin.model._schema import state
 from rarekin.model.bags import Bags
 from rarekin.model.columns import Matrix
+from rarekin.model.committee._witnesses import Witnesses
 from rarekin.model.fuzzy._state import FuzzyState, Output, arrays_of
 
 _SUMMARIES = ("minimum", "maximum", "mean", "spread")
+_POOLINGS = ("largest", "mean")
 
 
 @state
@@ -18,25 +20,47 @@ class BagTable:
 
     reference: FuzzyState
     scored: list[int]
-    """The classes that get a column of the reference's margins."""
+    """The classes that get columns of margins."""
+    witnesses: Witnesses | None
+
+    def compile(self, threads: int) -> None:
+        self.reference.compile(threads)
+        if self.witnesses:
+            self.witnesses.compile(threads)
 
     def transform(self, bags: Bags, threads: int) -> Matrix:
         margins = self.reference.native.predict(arrays_of(bags), Output.MARGINS, threads)
-        return summarise(bags, margins[:, self.scored])
+        parts = [summarise(bags), margins[:, self.scored]]
+        if self.witnesses:
+            parts.append(pool_margins(bags, self.witnesses.margins(bags.instances, threads)))
+        return np.ascontiguousarray(np.column_stack(parts))
 
     def count_columns(self, n_features: int) -> int:
-        return len(_SUMMARIES) * n_features + 1 + len(self.scored)
+        n_pooled = len(_POOLINGS) * self.witnesses.n_outputs if self.witnesses else 0
+        return len(_SUMMARIES) * n_features + 1 + len(self.scored) + n_pooled
 
     def column_names(self, features: list[str], labels: list[Any]) -> list[str]:
+        scored = [labels[position] for position in self.scored]
         return [
             *(f"{summary} of {feature}" for summary in _SUMMARIES for feature in features),
             "bag size",
-            *(f"BFRMIC margin of {labels[position]}" for position in self.scored),
+            *(f"BFRMIC margin of {label}" for label in scored),
+            *(
+                f"{pooling} instance margin of {label}"
+                for pooling in (_POOLINGS if self.witnesses else ())
+                for label in scored
+            ),
         ]
 
 
-def summarise(bags: Bags, margins: Matrix) -> Matrix:
-    """A row for each bag: the summaries of each feature, the size, and `margins`."""
+def pool_margins(bags: Bags, margins: Matrix) -> Matrix:
+    starts = bags.offsets[:-1]
+    means = np.add.reduceat(margins, starts) / bags.sizes[:, None]
+    return np.column_stack([np.maximum.reduceat(margins, starts), means])
+
+
+def summarise(bags: Bags) -> Matrix:
+    """A row for each bag: the summaries of each feature, and the size."""
     values, starts, sizes = bags.instances, bags.offsets[:-1], bags.sizes
     low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
     missing = np.isnan(values)
@@ -51,6 +75,4 @@ def summarise(bags: Bags, margins: Matrix) -> Matrix:
     mean_offset = mean(offsets)
     offsets -= np.repeat(mean_offset, sizes, axis=0)
     spread = np.sqrt(mean(np.square(offsets, out=offsets)))
-    return np.ascontiguousarray(
-        np.column_stack([low, high, low + mean_offset, spread, sizes, margins])
-    )
+    return np.ascontiguousarray(np.column_stack([low, high, low + mean_offset, spread, sizes]))

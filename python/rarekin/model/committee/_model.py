@@ -20,16 +20,16 @@ from rarekin.model.explanations._committee import (
 )
 
 T = TypeVar("T")
-MEMBERS = ("linear", "best-split trees", "random-split trees", "kernel", "fuzzy rough")
+_LOCAL_MEMBER = "fuzzy rough"
+_NEIGHBOURS_SHOWN = 5
 
 
 @state
 class Exhibits:
-    """What an explanation shows of one committee's class and selection set."""
+    """What an explanation shows of one committee's region."""
 
-    judged: int
     rows: Integers
-    """Each selection row's place in the training data."""
+    """Each point's place in the training data."""
     labels: Integers
     top_columns: Integers
     top_shares: Floats
@@ -40,6 +40,8 @@ class Exhibits:
 class CommitteeModel(Model):
     tag = "committee"
     committees: ModelState
+    decision_weights: Floats
+    """The operating point: `predict` takes the largest probability times its class's weight."""
     exhibits: list[Exhibits]
     bag_table: BagTable | None
 
@@ -47,6 +49,10 @@ class CommitteeModel(Model):
         own, width = self.committees, self.columns.n_features
         if len(own.log_weights) != len(self.classes) or len(own.committees) != len(self.exhibits):
             raise ValueError("the committees do not match the classes")
+        if self.decision_weights.shape != (len(self.classes),) or not all(
+            self.decision_weights > 0
+        ):
+            raise ValueError("each class needs a decision weight above 0")
         if own.n_columns != (self.bag_table.count_columns(width) if self.bag_table else width):
             raise ValueError("the committees do not match the columns")
 
@@ -57,17 +63,20 @@ class CommitteeModel(Model):
     def compile(self, threads: int) -> None:
         self.committees.compile(threads)
         if self.bag_table:
-            self.bag_table.reference.compile(threads)
+            self.bag_table.compile(threads)
 
     def predict_proba(self, X: Any, threads: int) -> Floats:
         predict = self.committees.native.predict_proba
         return joined(self._ask(X, threads, lambda table: predict(table, threads)))
 
+    def decide(self, probabilities: Floats) -> NDArray[Any]:
+        return super().decide(probabilities * self.decision_weights)
+
     def explain(self, X: Any, threads: int) -> CommitteeExplanation:
         table = joined(self._ask(X, threads, np.copy))
         probabilities = self.committees.native.predict_proba(table, threads)
         predicted = self.decide(probabilities)
-        # With two classes there is one committee. Otherwise the predicted class's explains the row.
+        # Where each class has a committee, that of the predicted class explains the row.
         explainers = predicted.clip(max=len(self.exhibits) - 1)
         findings, places = {}, np.empty(len(table), np.intp)
         for committee in np.unique(explainers).tolist():
@@ -78,8 +87,7 @@ class CommitteeModel(Model):
 
         def verdict(row: int) -> Verdict:
             found = (array[places[row]] for array in findings[explainers[row]])
-            exhibits = self.exhibits[explainers[row]]
-            return self._verdict(exhibits, table[row], probabilities[row], *found)
+            return self._verdict(explainers[row], table[row], probabilities[row], *found)
 
         labels = self.classes.labels
         return CommitteeExplanation.of(labels, labels.take(predicted), probabilities, verdict)
@@ -92,9 +100,11 @@ class CommitteeModel(Model):
         return self._each_chunk(X, lambda _, table: question(table))
 
     def _verdict(
-        self, exhibits: Exhibits, row: Floats, probabilities: Floats, *found: NDArray[Any]
+        self, committee: int, row: Floats, probabilities: Floats, *found: NDArray[Any]
     ) -> Verdict:
         scores, weights, near, distances = found
+        exhibits, predicted = self.exhibits[committee], self.decide(probabilities[None])[0]
+        judged = self.committees.target if len(self.classes) == 2 else predicted
         labels, columns = self.classes.labels.tolist(), exhibits.top_columns.tolist()
         all_names = self.columns.feature_names
         if self.bag_table:
@@ -104,6 +114,11 @@ class CommitteeModel(Model):
         def decode(values: Floats) -> dict[str, Any]:
             return dict(zip(names, map(self._decode, columns, values.tolist()), strict=True))
 
+        near, distances = near[near >= 0], distances[near >= 0]
+        is_judged = exhibits.labels[near] == judged
+        is_shown = (
+            np.where(is_judged, is_judged.cumsum(), (~is_judged).cumsum()) <= _NEIGHBOURS_SHOWN
+        )
         neighbors = [
             Neighbor(
                 int(exhibits.rows[own]),
@@ -111,17 +126,36 @@ class CommitteeModel(Model):
                 distance,
                 decode(exhibits.top_values[own]),
             )
-            for distance, own in sorted(zip(distances.tolist(), near.tolist(), strict=True))
+            for own, distance in zip(near[is_shown], distances[is_shown].tolist(), strict=True)
         ]
-        chances = (1 + np.tanh(scores / 2)) / 2
         return Verdict(
-            prediction=labels[self.decide(probabilities[None])[0]],
+            prediction=labels[predicted],
             probabilities=dict(zip(labels, probabilities.tolist(), strict=True)),
-            judged=labels[exhibits.judged],
-            opinions=list(map(Opinion, MEMBERS, chances.tolist(), weights.tolist())),
+            judged=labels[judged],
+            opinions=self._opinions(committee, judged, scores, weights),
             columns=dict(zip(names, exhibits.top_shares.tolist(), strict=True)),
             values=decode(row[columns]),
             neighbors=neighbors,
+        )
+
+    def _opinions(
+        self, committee: int, judged: int, scores: Floats, weights: Floats
+    ) -> list[Opinion]:
+        """What `predict_proba` would give the judged class if each member had all the weight."""
+        own, log_weights = self.committees.committees[committee], self.committees.log_weights
+        was_searched = not np.isnan(scores[-1])
+        line = (own.local.stack if own.local and was_searched else own.stack).line
+        scores = line.slope * scores.reshape(len(weights), -1) + line.intercepts
+        if scores.shape[1] == 1:
+            others = np.log(np.mean(np.exp(-np.delete(log_weights, judged))))
+            log_odds = scores[:, 0] + log_weights[judged] + others
+        else:
+            scores += log_weights
+            with np.errstate(invalid="ignore"):
+                log_odds = scores[:, judged] - np.logaddexp.reduce(np.delete(scores, judged, 1), 1)
+        names = [member.name for member in own.members] + [_LOCAL_MEMBER]
+        return list(
+            map(Opinion, names, ((1 + np.tanh(log_odds / 2)) / 2).tolist(), weights.tolist())
         )
 
     def _decode(self, column: int, value: float) -> Any:

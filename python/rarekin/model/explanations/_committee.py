@@ -10,7 +10,7 @@ from rarekin.model.explanations._printing import Section
 
 
 class Opinion(NamedTuple):
-    """A member's probability of the judged class, as if it were as common as the rest.
+    """A member's probability of the judged class, on the scale of `predict_proba`.
 
     The fuzzy rough member is not asked about a row that the others agree is common: it has NaN.
     """
@@ -42,12 +42,12 @@ class Verdict(RowExplanation):
     opinions : list of Opinion
         Each member's view, and its weight for this row.
     columns : dict of str to float
-        The columns that count most in the distance, with their shares of the importance.
-        They are the same for every row of a judged class.
+        The columns from which the trees gain most, with their shares of the gain. They are those
+        of the whole model, not of this row.
     values : dict of str to value
         The row's own values in those columns. None is missing, or an unseen category.
     neighbors : list of Neighbor
-        The nearest rows of the judged class and equally many of the rest, nearest first.
+        The nearest rows of the judged class and of the rest, nearest first.
     """
 
     judged: Any

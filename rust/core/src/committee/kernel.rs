@@ -3,7 +3,7 @@
 use fearless_simd::{f32x16, prelude::*};
 use serde::Deserialize;
 
-use super::tile::{PerRow, VECTORS, WIDTH, bounded};
+use super::planes::{Planes, WIDTH, bounded};
 use crate::state::Vector;
 use crate::{Matrix, Result, ensure};
 
@@ -45,29 +45,24 @@ impl KernelMember {
 
     /// Points are bounded and centred, so expanding the square loses no precision that matters.
     #[inline(always)]
-    pub(super) fn score<S: Simd>(&self, simd: S, points: &[PerRow<f32>]) -> PerRow<f32> {
-        let (points, one) = (&points[..self.n_axes], f32x16::splat(simd, 1.0));
-        let mut lengths = [f32x16::splat(simd, 0.0); VECTORS];
-        for axis in points {
-            for vector in 0..VECTORS {
-                let values = f32x16::simd_from(simd, axis.as_chunks::<WIDTH>().0[vector]);
-                lengths[vector] += values * values;
+    pub(super) fn score<S: Simd>(&self, simd: S, points: Planes, scores: &mut [f32]) {
+        let (zero, one) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 1.0));
+        let mut point = vec![zero; self.n_axes];
+        for (vector, scores) in scores.as_chunks_mut::<WIDTH>().0.iter_mut().enumerate() {
+            let mut length = zero;
+            for axis in 0..self.n_axes {
+                point[axis] = f32x16::simd_from(simd, points.get(axis).as_chunks().0[vector]);
+                length += point[axis] * point[axis];
             }
-        }
-        let mut sums = [f32x16::splat(simd, self.intercept); VECTORS];
-        for terms in self.terms.chunks_exact(self.n_axes + 2) {
-            let (mut gaps, factors) = (lengths, &terms[2..][..points.len()]);
-            for axis in 0..points.len() {
-                for vector in 0..VECTORS {
-                    let values =
-                        f32x16::simd_from(simd, points[axis].as_chunks::<WIDTH>().0[vector]);
-                    gaps[vector] += values * factors[axis];
+            let mut sum = f32x16::splat(simd, self.intercept);
+            for terms in self.terms.chunks_exact(self.n_axes + 2) {
+                let mut gap = length;
+                for (&values, &factor) in point.iter().zip(&terms[2..]) {
+                    gap += values * factor;
                 }
+                sum += f32x16::splat(simd, terms[0]) / (gap + terms[1]).max(one);
             }
-            for vector in 0..VECTORS {
-                sums[vector] += f32x16::splat(simd, terms[0]) / (gaps[vector] + terms[1]).max(one);
-            }
+            *scores = sum.into();
         }
-        bytemuck::cast(sums.map(<[f32; WIDTH]>::from))
     }
 }

@@ -1,44 +1,61 @@
-//! Weighted sums of features: the linear member, and the axes of the learned metric.
+//! Weighted sums of features: a linear member, or the axes along which distance is measured.
 
-use fearless_simd::{f32x16, prelude::*};
+use serde::Deserialize;
 
-use super::tile::{PerRow, VECTORS, WIDTH, bounded};
-use crate::state::indices;
-use crate::{Result, ensure};
+use super::planes::{Planes, bounded};
+use crate::state::{Vector, indices};
+use crate::{Matrix, Result, ensure};
 
-pub struct WeightedSum {
-    terms: Vec<(usize, f32)>,
-    intercept: f32,
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SumState<'a> {
+    #[serde(borrow)]
+    inputs: Vector<'a, i64>,
+    /// A row for each sum, and a column for each input.
+    coefficients: Matrix<'a>,
+    intercepts: Vector<'a>,
 }
 
-impl WeightedSum {
-    /// Each of `features` must be below `n_features`.
-    pub fn new(
-        features: &[i64],
-        coefficients: &[f64],
-        intercept: f64,
-        n_features: usize,
-    ) -> Result<Self> {
+/// Each sum's intercept and terms. A missing input counts as 0, which is its column's centre.
+pub struct Sums(Vec<(f32, Vec<(usize, f32)>)>);
+
+impl Sums {
+    pub fn new(state: &SumState, n_inputs: usize) -> Result<Self> {
+        let SumState { coefficients, intercepts, .. } = *state;
+        let inputs = indices(&state.inputs, n_inputs, "a weighted sum's input")?;
         ensure!(
-            features.len() == coefficients.len(),
-            "a weighted sum's coefficients do not match the features"
+            [coefficients.n_rows(), coefficients.n_cols()] == [intercepts.len(), inputs.len()]
+                && !intercepts.is_empty(),
+            "a weighted sum's coefficients do not match its inputs"
         );
-        bounded(&[intercept], "a weighted sum")?;
-        let features = indices(features, n_features, "a weighted sum's feature")?;
-        let terms = features.into_iter().zip(bounded(coefficients, "a weighted sum")?);
-        let terms = terms.map(|(feature, coefficient)| (feature, coefficient as f32));
-        Ok(Self { terms: terms.collect(), intercept: intercept as f32 })
+        bounded(coefficients.values(), "a weighted sum")?;
+        bounded(&intercepts, "a weighted sum")?;
+        let sums = intercepts.iter().zip(coefficients.rows()).map(|(&intercept, row)| {
+            let terms = inputs.iter().zip(row).filter(|term| *term.1 != 0.0);
+            (intercept as f32, terms.map(|(&input, &factor)| (input, factor as f32)).collect())
+        });
+        Ok(Self(sums.collect()))
+    }
+
+    pub fn n_outputs(&self) -> usize {
+        self.0.len()
     }
 
     #[inline(always)]
-    pub(super) fn of<S: Simd>(&self, simd: S, features: &[PerRow<f32>]) -> PerRow<f32> {
-        let mut sums = [f32x16::splat(simd, self.intercept); VECTORS];
-        for &(feature, coefficient) in &self.terms {
-            let values = features[feature].as_chunks::<WIDTH>().0;
-            for vector in 0..VECTORS {
-                sums[vector] += f32x16::simd_from(simd, values[vector]) * coefficient;
+    pub(super) fn score(&self, inputs: Planes, outputs: &mut [f32]) {
+        for ((intercept, terms), sums) in self.0.iter().zip(outputs.chunks_mut(inputs.len)) {
+            sums.fill(*intercept);
+            for &(input, factor) in terms {
+                for (sum, &value) in sums.iter_mut().zip(inputs.get(input)) {
+                    *sum += if value.is_nan() { 0.0 } else { value } * factor;
+                }
             }
         }
-        bytemuck::cast(sums.map(<[f32; WIDTH]>::from))
+    }
+
+    /// For training. `inputs`, which has as many rows as `new` was told, and `outputs` have a row
+    /// for each quantity.
+    pub fn transform(&self, inputs: Matrix<f32>, outputs: &mut [f32]) {
+        self.score(Planes { values: inputs.values(), len: inputs.n_cols().max(1) }, outputs);
     }
 }

@@ -1,16 +1,18 @@
-//! The recommended model: a committee for the rare class, or one for each of several classes.
+//! The recommended model: a committee of named members, corrected by a row's neighbours.
 //!
 //! A committee runs these stages on a tile of rows:
 //!
 //! 1. bounded numeric features (`features`);
-//! 2. the members' log odds: linear (`linear`), boosted trees (`trees`) and a kernel machine (`kernel`);
-//! 3. unless those agree on the commoner side, a class-balanced region, which gives the fuzzy
-//!    rough member and everyone's local loss (`region`);
-//! 4. the weighted mean of the log odds (`members`).
+//! 2. each member's scores (`members`): boosted trees (`trees`), weighted sums (`linear`) or a
+//!    kernel machine (`kernel`);
+//! 3. their weighted mean (`stack`);
+//! 4. where that mean is contested, a class-balanced region (`region`), whose evidence joins the
+//!    members in a second mean (`local`).
 //!
-//! Unlike the pools of dynamic selection, which have many members that vote, a committee has a few
-//! members that are long sums. So vectors run across rows here, not across members. No stage fuses
-//! a multiplication with an addition, so every instruction set gives the same bits.
+//! `pipeline` holds the stages together, and `model` turns scores into probabilities. The state
+//! says which stages there are. With two classes a score is the log odds of one; with more, there
+//! is a score for each class. No stage fuses a multiplication with an addition, so every
+//! instruction set gives the same bits.
 
 // Indexed loops over vectors are unrolled into registers; zipped iterators often are not.
 #![allow(clippy::needless_range_loop)]
@@ -18,11 +20,16 @@
 mod features;
 mod kernel;
 mod linear;
+mod local;
 mod members;
 mod model;
+mod pipeline;
+mod planes;
 mod region;
-mod tile;
+mod stack;
 mod trees;
 
 pub use features::{FeatureState, Features};
+pub use linear::{SumState, Sums};
 pub use model::{Model, ModelState};
+pub use region::{Region, RegionState};

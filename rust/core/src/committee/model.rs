@@ -1,9 +1,10 @@
-//! From the committees' log odds to class probabilities.
+//! From the committees' scores to class probabilities.
 
 use serde::Deserialize;
 
-use super::members::{Committee, CommitteeState};
-use super::tile::{TILE, bounded};
+use super::pipeline::{Committee, CommitteeState};
+use super::planes::bounded;
+use crate::boosting::TILE;
 use crate::state::Vector;
 use crate::{Executor, Matrix, Result, ensure};
 
@@ -11,9 +12,10 @@ use crate::{Executor, Matrix, Result, ensure};
 #[serde(deny_unknown_fields)]
 pub struct ModelState<'a> {
     n_columns: usize,
-    /// One for each class or, with two classes, one for the class `target`.
+    /// One for all classes, or one for each class against the rest.
     #[serde(borrow)]
     committees: Vec<CommitteeState<'a>>,
+    /// Of two classes, the one whose log odds the committee gives.
     target: usize,
     /// The logarithm of the factor on each class's probability.
     log_weights: Vector<'a>,
@@ -32,10 +34,12 @@ impl Model {
             state.committees.iter().map(|own| Committee::new(own, n_columns, executor));
         let committees = committees.collect::<Result<Vec<_>>>()?;
         let n_classes = log_weights.len();
+        let n_scores: usize = committees.iter().map(Committee::n_outputs).sum();
         ensure!(
             target < n_classes
                 && n_classes >= 2
-                && committees.len() == if n_classes == 2 { 1 } else { n_classes },
+                && n_scores == if n_classes == 2 { 1 } else { n_classes }
+                && [1, n_scores].contains(&committees.len()),
             "the committees do not match the classes"
         );
         Ok(Self { committees, target, log_weights: bounded(log_weights, "the class weighting")? })
@@ -56,39 +60,44 @@ impl Model {
         executor: &Executor,
     ) -> Result<()> {
         rows.check_features(self.committees[0].n_columns())?;
-        let (n_classes, level) = (self.n_classes(), executor.level);
+        let (n_rows, n_classes, level) = (rows.n_rows(), self.n_classes(), executor.level);
         ensure!(
-            rows.n_rows().checked_mul(n_classes) == Some(output.len()),
+            n_rows.checked_mul(n_classes) == Some(output.len()),
             "the output has the wrong size"
         );
-        let scratch = || {
-            self.committees.iter().map(|committee| committee.workspace(level)).collect::<Vec<_>>()
-        };
-        executor.run(
-            output.chunks_mut(TILE * n_classes).enumerate(),
-            scratch,
-            |workspaces, (task, output)| {
-                let rows = rows.slice(task * TILE..task * TILE + output.len() / n_classes);
-                for (class, (committee, work)) in self.committees.iter().zip(workspaces).enumerate()
-                {
-                    for (row, log_odds) in
-                        output.chunks_exact_mut(n_classes).zip(committee.judge(rows, work))
-                    {
-                        if n_classes == 2 {
-                            (row[self.target], row[1 - self.target]) = (log_odds, 0.0);
-                        } else {
-                            row[class] = log_odds.min(0.0) - (-log_odds.abs()).exp().ln_1p();
-                        }
+        let workspaces =
+            || self.committees.iter().map(|own| own.workspace(level, n_rows)).collect::<Vec<_>>();
+        let tiles = output.chunks_mut(TILE * n_classes).enumerate();
+        executor.run(tiles, workspaces, |workspaces, (tile, output)| {
+            let rows = rows.slice(tile * TILE..tile * TILE + output.len() / n_classes);
+            for (class, (committee, work)) in self.committees.iter().zip(workspaces).enumerate() {
+                if committee.n_outputs() > 1 {
+                    committee.judge(rows, output, work, None);
+                    continue;
+                }
+                let scores = &mut [0.0; TILE][..rows.n_rows()];
+                committee.judge(rows, scores, work, None);
+                for (row, &log_odds) in output.chunks_exact_mut(n_classes).zip(&*scores) {
+                    if n_classes == 2 {
+                        (row[self.target], row[1 - self.target]) = (log_odds, 0.0);
+                    } else {
+                        row[class] = log_odds.min(0.0) - (-log_odds.abs()).exp().ln_1p();
                     }
                 }
-                output.chunks_exact_mut(n_classes).for_each(|row| self.normalise(row));
-            },
-        )
+            }
+            output.chunks_exact_mut(n_classes).for_each(|row| self.normalise(row));
+        })
     }
 
     /// Weighs log probabilities, which need not sum to 1, and turns them into probabilities.
     fn normalise(&self, row: &mut [f64]) {
         row.iter_mut().zip(&self.log_weights).for_each(|(value, weight)| *value += weight);
+        if let [first, second] = row {
+            // Unlike a ratio of two exponentials, this never falls as the score rises.
+            let chance = |log_odds: f64| (1.0 + (-log_odds).exp()).recip();
+            (*first, *second) = (chance(*first - *second), chance(*second - *first));
+            return;
+        }
         let largest = row.iter().copied().fold(f64::MIN, f64::max);
         row.iter_mut().for_each(|value| *value = (*value - largest).exp());
         let total: f64 = row.iter().sum();

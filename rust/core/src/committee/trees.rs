@@ -1,123 +1,90 @@
-//! Sums of small regression trees, evaluated without walking them.
-//!
-//! A tree has at most 32 leaves, one bit each from left to right. A row that goes right at a split
-//! cannot reach the leaves to its left. After every split has struck those out, the first leaf
-//! that remains is the row's. That is one comparison per split for a whole vector of rows.
+//! A member of boosted trees: it bins its inputs, and passes them to a [`Forest`].
 
-use std::ops::Range;
-
-use fearless_simd::{f32x16, prelude::*, u32x16};
+use fearless_simd::prelude::*;
 use serde::Deserialize;
 
-use super::tile::{PerRow, TILE, VECTORS, WIDTH, bounded};
-use crate::members::round_down;
-use crate::state::{Vector, runs};
+use super::planes::Planes;
+use crate::boosting::{BYTES, BinTile, Edges, Forest, ForestState, TILE};
+use crate::state::{Vector, indices};
 use crate::{Result, ensure};
 
-const MAX_LEAVES: usize = u32::BITS as usize;
-
-/// The nodes of all trees, one tree after another, each parent before its children.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TreeState<'a> {
+    /// The input behind each of the forest's features.
     #[serde(borrow)]
-    pub node_offsets: Vector<'a, i64>,
-    /// Children are counted from their tree's root, and are −1 at a leaf.
-    pub left: Vector<'a, i64>,
-    pub right: Vector<'a, i64>,
-    pub feature: Vector<'a, i64>,
-    pub threshold: Vector<'a>,
-    pub value: Vector<'a>,
+    inputs: Vector<'a, i64>,
+    edge_counts: Vector<'a, u8>,
+    edges: Vector<'a, f32>,
+    forest: ForestState,
 }
 
-struct Split {
-    feature: usize,
-    threshold: f32,
-    left_leaves: u32,
+pub struct TreeMember {
+    features: Vec<(usize, Edges)>,
+    forest: Forest,
 }
 
-struct Tree {
-    splits: Vec<Split>,
-    /// With a spare entry, so that any count of trailing zeros is in bounds.
-    leaf_values: [f32; MAX_LEAVES + 1],
+/// One thread's memory, which grows to what the call needs.
+#[derive(Default)]
+pub struct TreeWorkspace {
+    tile: Vec<BinTile>,
+    tile_scores: Vec<[f32; TILE]>,
+    row: Vec<[u8; BYTES]>,
+    row_scores: Vec<f32>,
 }
 
-pub struct BoostedTrees(Vec<Tree>);
-
-impl BoostedTrees {
-    pub fn new(state: &TreeState, n_features: usize) -> Result<Self> {
-        let TreeState { node_offsets, left, right, feature, threshold, value } = *state;
+impl TreeMember {
+    pub fn new(state: &TreeState, n_inputs: usize) -> Result<Self> {
+        let inputs = indices(&state.inputs, n_inputs, "a tree's input")?;
+        let counts = state.edge_counts.iter().map(|&count| usize::from(count));
         ensure!(
-            [left.len(), right.len(), feature.len(), threshold.len()] == [value.len(); 4],
-            "the trees' arrays differ in length"
+            counts.len() == inputs.len() && counts.clone().sum::<usize>() == state.edges.len(),
+            "the trees' edges do not match their inputs"
         );
-        bounded(&value, "a tree")?;
-        let compile = |nodes: Range<usize>| {
-            ensure!(nodes.len() < 2 * MAX_LEAVES, "a tree has more than {MAX_LEAVES} leaves");
-            let mut tree = Tree { splits: Vec::new(), leaf_values: [0.0; _] };
-            tree.add(state, &nodes, nodes.start, 0, n_features)?;
-            Ok(tree)
-        };
-        let trees = runs(&node_offsets, node_offsets.len().saturating_sub(1), value.len())?;
-        trees.into_iter().map(compile).collect::<Result<_>>().map(Self)
+        let (mut features, mut start) = (Vec::new(), 0);
+        for (input, count) in inputs.into_iter().zip(counts) {
+            features.push((input, Edges::new(&state.edges[start..start + count])?));
+            start += count;
+        }
+        Ok(Self { forest: Forest::new(&state.forest, features.len())?, features })
+    }
+
+    pub fn n_outputs(&self) -> usize {
+        self.forest.n_outputs()
     }
 
     #[inline(always)]
-    pub(super) fn score<S: Simd>(&self, simd: S, features: &[PerRow<f32>]) -> PerRow<f32> {
-        let (mut sums, none) = ([0.0; TILE], u32x16::splat(simd, 0));
-        for tree in &self.0 {
-            let mut struck = [none; VECTORS];
-            for split in &tree.splits {
-                let left_leaves = u32x16::splat(simd, split.left_leaves);
-                let values = features[split.feature].as_chunks::<WIDTH>().0;
-                for vector in 0..VECTORS {
-                    let right = f32x16::simd_from(simd, values[vector]).simd_gt(split.threshold);
-                    struck[vector] |= right.select(left_leaves, none);
+    pub fn score<S: Simd>(
+        &self,
+        simd: S,
+        inputs: Planes,
+        n_rows: usize,
+        outputs: &mut [f32],
+        work: &mut TreeWorkspace,
+    ) {
+        if self.forest.is_faster_by_row(n_rows) {
+            work.row.resize(self.features.len().div_ceil(BYTES), [0; BYTES]);
+            work.row_scores.resize(self.n_outputs(), 0.0);
+            for row in 0..n_rows {
+                let bins = work.row.as_flattened_mut();
+                for (bin, (input, edges)) in bins.iter_mut().zip(&self.features) {
+                    *bin = edges.bin(inputs.get(*input)[row]);
+                }
+                self.forest.score_row(simd, &work.row, &mut work.row_scores);
+                for (plane, &score) in outputs.chunks_mut(inputs.len).zip(&work.row_scores) {
+                    plane[row] = score;
                 }
             }
-            for vector in 0..VECTORS {
-                let remaining: [u32; WIDTH] = (!struck[vector]).into();
-                for lane in 0..WIDTH {
-                    sums[vector * WIDTH + lane] +=
-                        tree.leaf_values[remaining[lane].trailing_zeros() as usize];
-                }
-            }
+            return;
         }
-        sums
-    }
-}
-
-impl Tree {
-    /// Adds the subtree at `node`, whose leaves are numbered from `first`. Returns the next number.
-    fn add(
-        &mut self,
-        state: &TreeState,
-        nodes: &Range<usize>,
-        node: usize,
-        first: usize,
-        n_features: usize,
-    ) -> Result<usize> {
-        ensure!(first < MAX_LEAVES, "a tree has more than {MAX_LEAVES} leaves");
-        if state.left[node] < 0 {
-            self.leaf_values[first] = state.value[node] as f32;
-            return Ok(first + 1);
+        work.tile.resize(self.features.len(), bytemuck::Zeroable::zeroed());
+        work.tile_scores.resize(self.n_outputs(), [0.0; TILE]);
+        for (bins, (input, edges)) in work.tile.iter_mut().zip(&self.features) {
+            edges.bin_tile(simd, &inputs.get(*input)[..n_rows], bins);
         }
-        let children = [state.left[node], state.right[node]];
-        // Children follow their parent, so the recursion ends.
-        let later = (node - nodes.start + 1) as i64..nodes.len() as i64;
-        ensure!(
-            children.iter().all(|child| later.contains(child))
-                && (0..n_features as i64).contains(&state.feature[node]),
-            "a tree's child or feature is out of range"
-        );
-        let [left, right] = children.map(|child| nodes.start + child as usize);
-        let middle = self.add(state, nodes, left, first, n_features)?;
-        let end = self.add(state, nodes, right, middle, n_features)?;
-        self.splits.push(Split {
-            feature: state.feature[node] as usize,
-            threshold: round_down(state.threshold[node]),
-            left_leaves: (1 << middle) - (1 << first),
-        });
-        Ok(end)
+        self.forest.score_tile(simd, &work.tile, &mut work.tile_scores);
+        for (plane, scores) in outputs.chunks_mut(inputs.len).zip(&work.tile_scores) {
+            plane.copy_from_slice(&scores[..inputs.len]);
+        }
     }
 }

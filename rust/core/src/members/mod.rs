@@ -14,4 +14,3 @@ pub use outputs::{Class, Outputs};
 pub use pool::{MemberInput, Pool, PoolState};
 
 pub(crate) use outputs::first_largest;
-pub(crate) use trees::round_down;

@@ -188,7 +188,7 @@ impl TreeMembers {
 }
 
 /// The largest float32 that is at most `threshold`: it splits float32 values the same way.
-pub(crate) fn round_down(threshold: f64) -> f32 {
+fn round_down(threshold: f64) -> f32 {
     let nearest = threshold as f32;
     if f64::from(nearest) > threshold { nearest.next_down() } else { nearest }
 }

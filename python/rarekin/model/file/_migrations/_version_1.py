@@ -8,11 +8,11 @@ import numpy as np
 from rarekin.model._classes import Classes
 from rarekin.model._schema import to_tree
 from rarekin.model.columns import Columns, Layout
+from rarekin.model.file._migrations._version_1_committee import upgrade_committee
 
 Tree = dict[str, Any]
 
-# Constants of the core that version 1 did not save.
-_FEATURE_BOUND = 6.0
+# A constant of the core that version 1 did not save.
 _REACH = 0.25
 
 _MOST_NEIGHBORS = 2**32 - 1
@@ -30,6 +30,8 @@ def upgrade(file: Tree) -> Tree:
         model = _selection(state, file["parameters"].get("pool") == "precomputed")
     elif "committees" in state:
         tag, layout, model = "committee", Layout.CODES, _committee(state, file["n_features"])
+        is_calibrated = not state["log_weights"].any()
+        file["parameters"]["operating_point"] = "accuracy" if is_calibrated else "balanced"
     else:
         tag, layout, model = "fuzzy", Layout.INDICATORS, _fuzzy(state)
 
@@ -201,21 +203,25 @@ def _variant(setting: Tree) -> Any:
 
 
 def _committee(state: Tree, n_features: int) -> Tree:
-    committees, exhibits, bags = [], [], state["bags"]
-    for judged, own in zip(state["judged"], state["committees"], strict=True):
-        shown = {name: own.pop(name) for name in ("top_columns", "top_shares", "top_values")}
-        rows, labels = own.pop("selection_rows"), own.pop("selection_labels")
-        exhibits.append({"judged": judged, "rows": rows, "labels": labels, **shown})
-        committees.append(own | {"features": own["features"] | {"bound": _FEATURE_BOUND}})
+    bags, exhibits = state["bags"], []
+    for own in state["committees"]:
+        shown = _only(own, "top_columns", "top_shares", "top_values")
+        exhibits.append({"rows": own["selection_rows"], "labels": own["selection_labels"], **shown})
     return {
         "committees": {
             # A bag's row held four summaries of each feature, its size and its margins.
             "n_columns": 4 * n_features + 1 + len(bags["scored"]) if bags else n_features,
-            "committees": committees,
+            "committees": list(map(upgrade_committee, state["committees"])),
             "target": state["judged"][0],
             "log_weights": state["log_weights"],
         },
+        # The label was always the one with the largest probability.
+        "decision_weights": np.ones(len(state["log_weights"])),
         "exhibits": exhibits,
         "bag_table": bags
-        and {"reference": _fuzzy_classifier(bags["reference"]), "scored": bags["scored"]},
+        and {
+            "reference": _fuzzy_classifier(bags["reference"]),
+            "scored": bags["scored"],
+            "witnesses": None,
+        },
     }

@@ -1,0 +1,191 @@
+//! Trained trees, and their sum for a tile of rows or for one row.
+
+use std::ops::Range;
+
+use fearless_simd::{f32x16, prelude::*, u8x64};
+use serde::Deserialize;
+
+use super::bins::{BYTES, BinTile, TILE, WIDTH};
+use super::tree::{MAX_LEAVES, Split, find_leaves, look_up};
+use crate::state::owned;
+use crate::{Result, ensure};
+
+/// A tile takes about as long as this many steps over single rows, pages and outputs.
+const TILE_COST: usize = 64;
+
+/// Trees one after another. A tree with n leaves has n − 1 splits, in the order in which it grew.
+///
+/// Every row starts in leaf 0. Split `i` keeps the rows of its leaf whose bin is one of
+/// `low..=low + span`, and moves the others to the new leaf `i + 1`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ForestState {
+    /// The scores before any tree: one for each output.
+    #[serde(deserialize_with = "owned")]
+    pub base: Vec<f32>,
+    #[serde(deserialize_with = "owned")]
+    pub leaf_counts: Vec<u8>,
+    #[serde(deserialize_with = "owned")]
+    pub split_leaves: Vec<u8>,
+    #[serde(deserialize_with = "owned")]
+    pub split_features: Vec<i32>,
+    #[serde(deserialize_with = "owned")]
+    pub split_lows: Vec<u8>,
+    #[serde(deserialize_with = "owned")]
+    pub split_spans: Vec<u8>,
+    /// What each leaf adds to each output.
+    #[serde(deserialize_with = "owned")]
+    pub leaf_values: Vec<f32>,
+    /// About how many training rows reach each leaf. A split's cover is the sum over its leaves.
+    #[serde(deserialize_with = "owned")]
+    pub leaf_covers: Vec<f32>,
+}
+
+impl ForestState {
+    pub(super) fn push_splits(&mut self, splits: &[Split]) {
+        self.leaf_counts.push(splits.len() as u8 + 1);
+        self.split_leaves.extend(splits.iter().map(|split| split.leaf));
+        self.split_features.extend(splits.iter().map(|split| split.feature as i32));
+        self.split_lows.extend(splits.iter().map(|split| split.low));
+        self.split_spans.extend(splits.iter().map(|split| split.span));
+    }
+}
+
+/// The splits that 64 trees make at the same step. A feature is a place in a page of 64 features.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Step {
+    leaves: [u8; BYTES],
+    pages: [u8; BYTES],
+    places: [u8; BYTES],
+    lows: [u8; BYTES],
+    spans: [u8; BYTES],
+}
+
+pub struct Forest {
+    base: Vec<f32>,
+    splits: Vec<Split>,
+    /// Each tree's run of `splits`.
+    trees: Vec<Range<usize>>,
+    /// For each tree, a table by leaf for each output.
+    values: Vec<[f32; MAX_LEAVES]>,
+    /// The same trees with vectors across them, for a single row: the steps of each 64 trees.
+    steps: Vec<Vec<Step>>,
+    n_pages: usize,
+}
+
+impl Forest {
+    pub fn new(state: &ForestState, n_features: usize) -> Result<Self> {
+        let (n_outputs, n_splits) = (state.base.len(), state.split_features.len());
+        let n_leaves: usize = state.leaf_counts.iter().map(|&count| usize::from(count)).sum();
+        ensure!(
+            n_outputs > 0
+                && state.leaf_counts.iter().all(|&count| (1..=MAX_LEAVES as u8).contains(&count))
+                && n_leaves == n_splits + state.leaf_counts.len()
+                && [&state.split_leaves, &state.split_lows, &state.split_spans].map(Vec::len)
+                    == [n_splits; 3]
+                && state.leaf_covers.len() == n_leaves
+                && Some(state.leaf_values.len()) == n_leaves.checked_mul(n_outputs),
+            "the trees' arrays differ in length"
+        );
+        ensure!(
+            state.base.iter().chain(&state.leaf_values).all(|value| value.abs() <= 1e7),
+            "a tree holds a value out of range"
+        );
+        let (mut splits, mut trees) = (Vec::with_capacity(n_splits), Vec::new());
+        let mut values: Vec<[f32; MAX_LEAVES]> = crate::zeros(state.leaf_counts.len() * n_outputs)?;
+        let mut leaf_values = state.leaf_values.chunks_exact(n_outputs);
+        for (&count, tables) in state.leaf_counts.iter().zip(values.chunks_exact_mut(n_outputs)) {
+            let own = splits.len()..splits.len() + usize::from(count) - 1;
+            for at in own.clone() {
+                let (feature, leaf) = (state.split_features[at] as u32, state.split_leaves[at]);
+                ensure!(
+                    (feature as usize) < n_features && usize::from(leaf) <= at - own.start,
+                    "a split's leaf or feature is out of range"
+                );
+                let (low, span) = (state.split_lows[at], state.split_spans[at]);
+                splits.push(Split { feature, leaf, low, span });
+            }
+            for (leaf, outputs) in leaf_values.by_ref().take(count.into()).enumerate() {
+                tables.iter_mut().zip(outputs).for_each(|(table, &value)| table[leaf] = value);
+            }
+            trees.push(own);
+        }
+        let n_pages = n_features.div_ceil(BYTES);
+        let by_row = trees.chunks(BYTES).filter(|_| n_pages < TILE_COST);
+        let steps = by_row.map(|trees| steps(trees, &splits)).collect();
+        Ok(Self { base: state.base.clone(), splits, trees, values, steps, n_pages })
+    }
+
+    pub fn n_outputs(&self) -> usize {
+        self.base.len()
+    }
+
+    /// Whether [`Self::score_row`] for each of so many rows beats [`Self::score_tile`].
+    pub fn is_faster_by_row(&self, n_rows: usize) -> bool {
+        !self.steps.is_empty() && n_rows * (3 + self.n_pages + self.n_outputs()) <= TILE_COST
+    }
+
+    /// Writes each output's scores for a tile, which has the bins of every feature.
+    #[inline(always)]
+    pub fn score_tile<S: Simd>(&self, simd: S, tile: &[BinTile], scores: &mut [[f32; TILE]]) {
+        scores.iter_mut().zip(&self.base).for_each(|(scores, &base)| scores.fill(base));
+        for (tree, tables) in self.trees.iter().zip(self.values.chunks_exact(self.n_outputs())) {
+            let leaves = find_leaves(simd, &self.splits[tree.clone()], tile);
+            for (scores, table) in scores.iter_mut().zip(tables) {
+                let scores = scores.as_chunks_mut::<WIDTH>().0;
+                for vector in 0..TILE / WIDTH {
+                    let values = look_up(simd, table, leaves.as_chunks().0[vector]);
+                    scores[vector] = (f32x16::simd_from(simd, scores[vector]) + values).into();
+                }
+            }
+        }
+    }
+
+    /// The same scores, to the last bit, for one row whose bins are padded to whole pages.
+    #[inline(always)]
+    pub fn score_row<S: Simd>(&self, simd: S, pages: &[[u8; BYTES]], scores: &mut [f32]) {
+        let n_outputs = self.n_outputs();
+        scores.copy_from_slice(&self.base);
+        for (steps, tables) in self.steps.iter().zip(self.values.chunks(BYTES * n_outputs)) {
+            let (mut leaves, mut new_leaf) = (u8x64::splat(simd, 0), u8x64::splat(simd, 0));
+            for step in steps {
+                new_leaf += 1;
+                let places = u8x64::simd_from(simd, step.places);
+                let mut bins = u8x64::simd_from(simd, pages[0]).swizzle_dyn(places);
+                for page in 1..pages.len() {
+                    let there = u8x64::simd_from(simd, pages[page]).swizzle_dyn(places);
+                    bins =
+                        u8x64::simd_from(simd, step.pages).simd_eq(page as u8).select(there, bins);
+                }
+                let outside = (bins - u8x64::simd_from(simd, step.lows)).simd_gt(step.spans);
+                leaves = (leaves.simd_eq(step.leaves) & outside).select(new_leaf, leaves);
+            }
+            let leaves: [u8; BYTES] = leaves.into();
+            for (output, score) in scores.iter_mut().enumerate() {
+                let mut sum = *score;
+                for (tables, &leaf) in tables.chunks_exact(n_outputs).zip(&leaves) {
+                    sum += tables[output][usize::from(leaf) % MAX_LEAVES];
+                }
+                *score = sum;
+            }
+        }
+    }
+}
+
+/// A tree that has run out of splits makes one that moves no row.
+fn steps(trees: &[Range<usize>], splits: &[Split]) -> Vec<Step> {
+    let none = [0; BYTES];
+    let idle = Step { leaves: none, pages: none, places: none, lows: none, spans: [u8::MAX; _] };
+    let mut steps = vec![idle; trees.iter().map(Range::len).max().unwrap_or(0)];
+    for (lane, tree) in trees.iter().enumerate() {
+        for (step, split) in steps.iter_mut().zip(&splits[tree.clone()]) {
+            let feature = split.feature as usize;
+            (step.pages[lane], step.places[lane]) =
+                ((feature / BYTES) as u8, (feature % BYTES) as u8);
+            (step.leaves[lane], step.lows[lane], step.spans[lane]) =
+                (split.leaf, split.low, split.span);
+        }
+    }
+    steps
+}
