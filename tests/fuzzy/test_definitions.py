@@ -30,7 +30,7 @@ SETTINGS = {
     BFMIC: SPACE | {"similarity": SIMILARITIES, "membership": FUZZY},
     BFRMIC: SPACE | PAIRWISE | {"similarity": SIMILARITIES, "membership": [*FUZZY, "Crisp"]},
     IFMIC: SPACE | INSTANCE | {"instance_to_class": FUZZY},
-    IFRMIC: SPACE | PAIRWISE | INSTANCE | {"instance_to_class": [*FUZZY, "Crisp"]},
+    IFRMIC: SPACE | PAIRWISE | INSTANCE | {"instance_to_class": [*FUZZY, "Crisp", "auto"]},
     IFROWANN: PAIRWISE,
     FRNN: {
         "n_neighbors": [1, 3, 20, 1000],
@@ -99,6 +99,21 @@ def test_each_value_of_each_setting_matches_the_twin(method):
             assert_matches_twin(method(**{name: value}), X, y, make_data(method(), (1, 1))[0])
 
 
+@pytest.mark.parametrize(
+    ("sizes", "by_name"),
+    [
+        ((12, 8), BFRMIC(weights="W4")),
+        ((13, 8), BFRMIC(weights="Invadd-Exp")),
+        ((12, 8), IFRMIC(instance_to_class="Crisp", weights="W4")),
+        ((90, 8), IFRMIC(instance_to_class="MaxAdd", weights="W4")),
+    ],
+)
+def test_the_defaults_follow_the_imbalance(sizes, by_name):
+    bags, y = make_bags(sizes)
+    found = type(by_name)().fit(bags, y).decision_function(bags)
+    assert_allclose(found, by_name.fit(bags, y).decision_function(bags), rtol=0, atol=1e-12)
+
+
 def test_each_membership_with_each_weighting_matches_the_twin():
     bags, y = make_bags((70, 9))
     own = BFMIC().fit(bags, y).bag_similarity(bags)
@@ -164,7 +179,7 @@ def test_the_order_of_instances_does_not_matter(model, seed):
 
 
 @given(
-    weights=st.sampled_from(WEIGHTS),
+    weights=st.sampled_from([name for name in WEIGHTS if name != "auto"]),
     similarity=st.sampled_from(SIMILARITIES),
     sizes=st.lists(st.integers(2, 30), min_size=2, max_size=3),
 )

@@ -91,11 +91,14 @@ def per_class(aggregator, similarities, y):
     return np.column_stack([up(family, similarities[:, y == c]) for c in np.unique(y)])
 
 
-def combination(name, gamma, p, n):
+def combination(model, p, n):
     """The family and length for the minority's lower approximation, and for the majority's."""
+    name, gamma = model.weights, model.gamma
     r = math.ceil(p + Fraction(str(gamma)) * (n - p))
     if name == "auto":
-        name = "W6" if max(p, n) > 9 * min(p, n) else "W4"
+        automatic = {"IFROWANN": (9, "W6"), "BFRMIC": (1.5, "Invadd-Exp"), "IFRMIC": (1, "W4")}
+        ratio, beyond = automatic[type(model).__name__]
+        name = beyond if max(p, n) > ratio * min(p, n) else "W4"
     if "-" in name:
         return [(family, p) for family in name.split("-")]
     return {
@@ -120,7 +123,7 @@ def pairwise_lower(model, similarities, memberships, y):
             if model.minority == common:
                 rare, common = common, rare
             both = (y == rare) | (y == common)
-            sides = combination(model.weights, model.gamma, sizes[rare], sizes[common])
+            sides = combination(model, sizes[rare], sizes[common])
             for (c, rival), (family, k) in zip(
                 [(rare, common), (common, rare)], sides, strict=True
             ):
@@ -165,6 +168,10 @@ def ifmic(model, bags, y, queries):
 def ifrmic(model, bags, y, queries):
     instances, inherited = np.vstack(bags), np.repeat(y, [len(bag) for bag in bags])
     s = instance_similarity(instances, model.metric, model.scale)
+    if model.instance_to_class == "auto":
+        sizes = np.bincount(y)
+        chosen = "Crisp" if sizes.max() / sizes.min() <= 1.5 else "MaxAdd"
+        model = type(model)(**model.get_params() | {"instance_to_class": chosen})
     if model.instance_to_class == "Crisp":
         memberships = crisp(inherited)
     else:

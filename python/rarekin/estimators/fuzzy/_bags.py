@@ -6,9 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
-from rarekin.estimators._declare import choice, declared, with_default
+from rarekin.estimators._declare import choice, declared
 from rarekin.estimators.fuzzy._base import FuzzyClassifier, PairwiseClassifier
-from rarekin.estimators.fuzzy._settings import AGGREGATORS, SIMILARITIES, memberships
+from rarekin.estimators.fuzzy._settings import (
+    AGGREGATORS,
+    BALANCED_BAGS,
+    SIMILARITIES,
+    AutoWeights,
+    memberships,
+)
 from rarekin.model._space import Metric
 from rarekin.model.fuzzy._settings import Fuzzy, InstanceToBag, PlainRelation, Settings
 from rarekin.training._fuzzy import TrainingSet, read_bags, read_similarities
@@ -86,7 +92,7 @@ class BFMIC(BagBasedClassifier):
 
     membership: str = choice("MaxExp", _FUZZY, "How the similarities to a class's bags become one.")
 
-    def _settings(self, classes: NDArray[Any]) -> Settings:
+    def _settings(self, classes: NDArray[Any], sizes: NDArray[np.intp]) -> Settings:
         return Settings(SIMILARITIES[self.similarity], Fuzzy(AGGREGATORS[self.membership]))
 
 
@@ -105,9 +111,10 @@ class BFRMIC(BagBasedClassifier, PairwiseClassifier):
         "How a training bag's similarities to a class's bags become its membership of the class. "
         "'Crisp' takes its label instead.",
     )
-    weights: str = with_default(PairwiseClassifier, "weights", "Invadd-Exp")
 
-    def _settings(self, classes: NDArray[Any]) -> Settings:
+    _auto_weights = AutoWeights(BALANCED_BAGS, "Invadd-Exp")
+
+    def _settings(self, classes: NDArray[Any], sizes: NDArray[np.intp]) -> Settings:
         relation = SIMILARITIES[self.similarity]
         rule = self._rule(classes)
         return Settings(relation, rule, memberships(relation, self.membership))
@@ -124,7 +131,7 @@ class IFMIC(InstanceBasedClassifier):
         "MaxInvadd", _FUZZY, "How an instance's similarities to a class's bags become one."
     )
 
-    def _settings(self, classes: NDArray[Any]) -> Settings:
+    def _settings(self, classes: NDArray[Any], sizes: NDArray[np.intp]) -> Settings:
         rule = Fuzzy(AGGREGATORS[self.instance_to_class])
         return Settings(self._relation(), rule, pooling=AGGREGATORS[self.bag_to_class])
 
@@ -138,15 +145,20 @@ class IFRMIC(InstanceBasedClassifier, PairwiseClassifier):
     """
 
     instance_to_class: str = choice(
-        "MaxAdd",
-        _FUZZY_OR_CRISP,
+        "auto",
+        ("auto", *_FUZZY_OR_CRISP),
         "How a training instance's similarities to a class's bags become its membership of the "
-        "class. 'Crisp' takes its bag's label instead.",
+        "class. 'Crisp' takes its bag's label instead. 'auto' is 'Crisp' where no class has over "
+        f"{BALANCED_BAGS} times the bags of another, and the thesis's 'MaxAdd' elsewhere.",
     )
-    weights: str = with_default(PairwiseClassifier, "weights", "W4")
 
-    def _settings(self, classes: NDArray[Any]) -> Settings:
+    # Under fuzzy memberships, unequal weights did worse at every imbalance.
+    _auto_weights = AutoWeights(0, "W4")
+
+    def _settings(self, classes: NDArray[Any], sizes: NDArray[np.intp]) -> Settings:
         rule = self._rule(classes)
-        membership = memberships(self._relation(), self.instance_to_class)
+        if (aggregator := self.instance_to_class) == "auto":
+            aggregator = "Crisp" if sizes.max() <= BALANCED_BAGS * sizes.min() else "MaxAdd"
+        membership = memberships(self._relation(), aggregator)
         pooling = AGGREGATORS[self.bag_to_class]
         return Settings(PlainRelation.INSTANCE_TO_INSTANCE, rule, membership, pooling)

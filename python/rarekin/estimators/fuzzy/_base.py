@@ -1,7 +1,7 @@
 """What the fuzzy classifiers share: fitting, the kinds of score, and explanations."""
 
 from abc import ABCMeta, abstractmethod
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from rarekin.estimators._base import ModelEstimator
 from rarekin.estimators._declare import check_parameters, declared, jobs, number, parameter
 from rarekin.estimators._parameters import check_choice
-from rarekin.estimators.fuzzy._settings import WEIGHTS, pairwise_rule
+from rarekin.estimators.fuzzy._settings import WEIGHTS, AutoWeights, pairwise_rule
 from rarekin.model.explanations._fuzzy import FuzzyExplanation
 from rarekin.model.fuzzy._settings import Pairwise, Settings
 from rarekin.model.fuzzy._state import Output
@@ -37,7 +37,7 @@ class FuzzyClassifier(ModelEstimator, metaclass=ABCMeta):
         check_parameters(self)
         training = self._read_training(X)
         classes, labels = encode_labels(y)
-        settings = self._settings(classes)
+        settings = self._settings(classes, np.bincount(labels))
         self._adopt(train_fuzzy_model(settings, training, classes, labels, self._threads()))
         return self
 
@@ -75,8 +75,8 @@ class FuzzyClassifier(ModelEstimator, metaclass=ABCMeta):
         return self._model_for(X).explain(X, self._threads(), top)
 
     @abstractmethod
-    def _settings(self, classes: NDArray[Any]) -> Settings:
-        """The model's settings, from the parameters."""
+    def _settings(self, classes: NDArray[Any], sizes: NDArray[np.intp]) -> Settings:
+        """The model's settings, from the parameters and the rows or bags of each class."""
 
     @abstractmethod
     def _read_training(self, X: Any) -> TrainingSet:
@@ -110,9 +110,9 @@ class PairwiseClassifier(RoughClassifier):
         "auto",
         "str",
         "The OWA weights of the two lower approximations: 'W1' to 'W8', or a pair such as "
-        "'Invadd-Exp' of Strict, Exp, Invadd and Add, the minority's first. 'auto' is W6 where "
-        "one class is over nine times the other, and W4 elsewhere.",
-        lambda value, name: check_choice(value, name, WEIGHTS),
+        "'Invadd-Exp' of Strict, Exp, Invadd and Add, the minority's first. 'auto' chooses "
+        "them by the sizes of the two classes.",
+        lambda value, name: check_choice(value, name, ["auto", *WEIGHTS]),
     )
     gamma: float = number(
         0.1,
@@ -126,7 +126,10 @@ class PairwiseClassifier(RoughClassifier):
         "of each pair does, or the second if they are equal.",
     )
 
+    # FROVOCO draws the same line.
+    _auto_weights: ClassVar[AutoWeights] = AutoWeights(9, "W6")
+
     def _rule(self, classes: NDArray[Any]) -> Pairwise:
         named = self.minority
         minority = None if named is None else position_of(named, classes, "minority")
-        return pairwise_rule(self.weights, self.gamma, minority)
+        return pairwise_rule(self.weights, self._auto_weights, self.gamma, minority)

@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from rarekin.estimators._declare import choice, count, declared, number
@@ -30,7 +31,7 @@ class IFROWANN(RowClassifier, PairwiseClassifier):
     are compared one against one.
     """
 
-    def _settings(self, classes: NDArray[Any]) -> Settings:
+    def _settings(self, classes: NDArray[Any], sizes: NDArray[np.intp]) -> Settings:
         return Settings(_ROW_TO_ROW, self._rule(classes))
 
 
@@ -46,7 +47,7 @@ class FRNN(RowClassifier):
     weights: str = choice("Add", FAMILIES, "How weights fall with a neighbour's rank.")
     approximation: str = choice("both", Approximation, "What makes the score.")
 
-    def _settings(self, classes: NDArray[Any]) -> Settings:
+    def _settings(self, classes: NDArray[Any], sizes: NDArray[np.intp]) -> Settings:
         k = min(int(self.n_neighbors), sys.maxsize)
         rule = Nearest(FAMILIES[self.weights], k, Approximation(self.approximation))
         return Settings(_ROW_TO_ROW, rule)
@@ -68,7 +69,7 @@ class FROVOCO(RowClassifier):
         high=sys.float_info.max,
     )
 
-    def _settings(self, classes: NDArray[Any]) -> Settings:
+    def _settings(self, classes: NDArray[Any], sizes: NDArray[np.intp]) -> Settings:
         k, threshold = min(int(self.n_neighbors), sys.maxsize), float(self.imbalance_threshold)
         if threshold < 1:
             raise ValueError(f"imbalance_threshold must be at least 1, not {threshold}.")

@@ -1,5 +1,7 @@
 """The papers' names for settings, in the model's terms."""
 
+from typing import NamedTuple
+
 from rarekin.model.fuzzy._settings import (
     BagToBag,
     Family,
@@ -31,7 +33,6 @@ SIMILARITIES: dict[str, Relation] = {
 # The minority's family, the majority's, and the gamma that sets the length of the minority's
 # weights: 0 is the minority's size, 1 the majority's, and None the estimator's own gamma.
 WEIGHTS: dict[str, tuple[str, str, float | None]] = {
-    "auto": ("Add", "Exp", None),
     "W1": ("Add", "Add", 1),
     "W2": ("Add", "Exp", 1),
     "W3": ("Exp", "Add", 1),
@@ -42,18 +43,26 @@ WEIGHTS: dict[str, tuple[str, str, float | None]] = {
     "W8": ("Invadd", "Invadd", 1),
 } | {f"{first}-{second}": (first, second, 0) for first in FAMILIES for second in FAMILIES}
 
-# Up to this ratio of class sizes, "auto" is W4 and not W6. FROVOCO draws the same line.
-_BALANCED_RATIO = 9
+# Up to this ratio of class sizes, bags count as balanced.
+BALANCED_BAGS = 1.5
 
 
-def pairwise_rule(weights: str, gamma: float, minority: int | None) -> Pairwise:
+class AutoWeights(NamedTuple):
+    """What "auto" means: W4 up to a ratio of class sizes, and other weights beyond it."""
+
+    ratio: float
+    beyond: str
+
+
+def pairwise_rule(weights: str, auto: AutoWeights, gamma: float, minority: int | None) -> Pairwise:
+    balanced_up_to, weights = auto if weights == "auto" else (0, weights)
     minority_family, majority_family, own_gamma = WEIGHTS[weights]
     return Pairwise(
         FAMILIES[minority_family],
         FAMILIES[majority_family],
         gamma=float(gamma if own_gamma is None else own_gamma),
         minority=minority,
-        balanced_up_to=_BALANCED_RATIO if weights == "auto" else 0,
+        balanced_up_to=balanced_up_to,
     )
 
 
