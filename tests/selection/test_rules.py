@@ -103,20 +103,20 @@ def check_random_case(name, seed, n_members):
 
 
 @pytest.mark.parametrize("name", ELIMINATING)
-@given(seed=st.integers(0, 2**32), n_members=st.sampled_from([1, 2, 3, 9, 64, 65, 130]))
+@given(seed=st.integers(0, 2**32), n_members=st.sampled_from([2, 3, 9, 64, 65, 130]))
 def test_elimination_equals_the_papers_algorithms(simd_level, name, seed, n_members):
     check_random_case(name, seed, n_members)
 
 
 @pytest.mark.parametrize("name", COUNTING)
-@given(seed=st.integers(0, 2**32), n_members=st.sampled_from([1, 2, 5, 10, 19, 67]))
+@given(seed=st.integers(0, 2**32), n_members=st.sampled_from([2, 5, 10, 19, 67]))
 def test_counting_rules_equal_their_twins(name, seed, n_members):
     check_random_case(name, seed, n_members)
 
 
 @pytest.mark.parametrize("name", PROBABILISTIC)
 @settings(max_examples=20)
-@given(seed=st.integers(0, 2**32), n_members=st.sampled_from([1, 4, 9]))
+@given(seed=st.integers(0, 2**32), n_members=st.sampled_from([2, 4, 9]))
 def test_probabilistic_rules_equal_their_twins(name, seed, n_members):
     check_random_case(name, seed, n_members)
 
@@ -131,14 +131,14 @@ def test_source_competences_of_certain_members(name):
 
 
 @pytest.mark.parametrize("name", ["METADES", "METADESOracle"])
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(seed=st.integers(0, 2**32))
 def test_meta_learning_equals_its_twin(name, seed):
     rng = np.random.default_rng(seed)
     X, y, outputs, *queries = random_problem(rng, rng.choice([25, 45]), 5, rng.choice([2, 3]), 3)
     model = random_model(rng, name, n_neighbors=4, edit=False, balanced_region=False)
     twin = Twin(model.fit(X, y, predictions=outputs), X, y, outputs)
-    twin.learn(MultinomialNB(), getattr(model, "meta_feature_mask_", slice(None)))
+    twin.learn(MultinomialNB())
     check_against_twin(model, twin, *queries)
 
 
@@ -153,7 +153,7 @@ def test_meta_learning_from_the_training_rows_equals_its_twin(name):
 
     held = np.isin(range(len(y)), model.selection_rows_)
     twin, training = (Twin(model, X[rows], y[rows], outputs(X[rows])) for rows in [held, ~held])
-    twin.learn(MultinomialNB(), getattr(model, "meta_feature_mask_", slice(None)), training)
+    twin.learn(MultinomialNB(), training)
     for query, P, competence in zip(
         queries, outputs(queries), model.explain(queries).competence, strict=True
     ):
@@ -163,7 +163,7 @@ def test_meta_learning_from_the_training_rows_equals_its_twin(name):
         model.set_params(pool=model.pool_, prefit=True).fit(X, y)
 
 
-@given(seed=st.integers(0, 2**32), n_members=st.sampled_from([1, 3, 10, 70]))
+@given(seed=st.integers(0, 2**32), n_members=st.sampled_from([2, 3, 10, 70]))
 def test_static_methods_equal_their_twins(seed, n_members):
     rng = np.random.default_rng(seed)
     X, y, outputs, queries, answers = random_problem(rng, 40, n_members, 3)

@@ -4,11 +4,13 @@ from itertools import product
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.naive_bayes import MultinomialNB
 
+from rarekin import METADESOracle
 from rarekin.training.selection._meta_learning import Pairs, fit_naive_bayes, select_features
+from tests.twins.swarm import best_mask
 
 
 def pairs(seed, misleading=False):
@@ -48,3 +50,20 @@ def test_the_swarm_nears_the_best_of_all_masks(transfer, seed):
     every_mask = [np.array(bits, bool) for bits in product([0, 1], repeat=6) if any(bits)]
     assert distance(mask) <= sorted(map(distance, every_mask))[5]
     assert distance(mask) < 0.8 * distance(np.ones(6, bool))
+
+
+@pytest.mark.parametrize("transfer", ["v", "s"])
+@pytest.mark.parametrize(("max_iter", "patience"), [(1, 5), (4, 5), (30, 1), (30, 6)])
+def test_the_swarm_moves_as_its_twin(transfer, max_iter, patience):
+    def wide(seed):
+        parts = [pairs(seed), *(pairs(seed + 10 * more) for more in (1, 2, 3))]
+        return Pairs(np.hstack([own.levels for own in parts]), parts[0].right)[np.arange(41)]
+
+    sets, shared = (
+        (wide(0), wide(1)),
+        {"n_particles": 6, "patience": patience, "transfer": transfer},
+    )
+    found = select_features(*sets, np.random.default_rng(0), max_iter=max_iter, **shared)
+    by_member = [(own.levels.transpose(0, 2, 1), own.right) for own in sets]
+    model = METADESOracle(max_generations=max_iter, **shared)
+    assert_array_equal(found, best_mask(model, *by_member, np.random.default_rng(0)))

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 from scipy.special import betainc
 
-from tests.twins import knora, search
+from tests.twins import knora, search, swarm
 
 
 def reference_classifier(p, label):
@@ -165,7 +165,18 @@ class Twin:
                 values += [self.streak(ranking, i) / len(ranking)]
         return np.array([sum(v + 1e-10 >= step / 10 for step in range(1, 11)) for v in values])
 
-    def learn(self, bayes, mask, training=None):
+    def described(self, rows, training=None):
+        """The meta-features of rows by member, and whether each member is right on each."""
+        source = training or self
+
+        def describe(i, j):
+            distances = self.distances(source.X[j])
+            return self.meta_features(i, distances, source.outputs[j], None if training else j)
+
+        levels = [[describe(i, j) for i in range(self.n_members)] for j in rows]
+        return np.array(levels), source.right[rows]
+
+    def learn(self, bayes, training=None):
         """Fit scikit-learn's naive Bayes to the contested rows.
 
         They come from the twin `training`, or else are each left out of their own region.
@@ -176,14 +187,19 @@ class Twin:
         while len(rows) < min(30, len(leading)):
             least = min(share for j, share in leading.items() if j not in rows)
             rows += [j for j in leading if leading[j] == least]
-        features = [
-            self.meta_features(
-                i, self.distances(source.X[j]), source.outputs[j], None if training else j
-            )[mask]
-            for j in rows
-            for i in range(self.n_members)
-        ]
-        right = source.right[rows].ravel()
+        contested, mask = self.described(sorted(rows), training), slice(None)
+        if self.name == "METADESOracle":
+            rng = np.random.default_rng(self.model._seed())
+            # The library draws a sample of each set, which here is the whole of it.
+            rng.permutation(len(rows)), rng.permutation(len(self.y))
+            everything = (
+                self.described(list(self.rows))
+                if training or len(rows) < len(self.y)
+                else contested
+            )
+            mask = swarm.best_mask(self.model, contested, everything, rng)
+        features, right = swarm.flat(*contested)
+        features = features[:, mask]
         prior = (np.bincount(right) + 1) / (len(right) + 2)
         self.bayes, self.mask = bayes.set_params(class_prior=prior).fit(features, right), mask
 
