@@ -6,10 +6,13 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+from sklearn import set_config
+from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import MinMaxScaler
 
 import rarekin
 from benches._common import print_table
+from benches._deslib import deslib_class
 from benches._keel import paper_sets
 from rarekin.comparison import Comparison
 from rarekin.pools import bagged_perceptrons
@@ -57,24 +60,72 @@ SELECTORS = {
     "META": rarekin.METADES,
     "META.O": rarekin.METADESOracle,
 }
-# Other readings of the rows that are far from the paper, beside the one that the table takes.
-READINGS = [
-    ("RRC", {}),
-    ("RRC", {"n_neighbors": 7}),
-    ("RRC", {"scale": "standard"}),
-    ("RRC", {"scale": "standard", "n_neighbors": 7}),
-    ("META", {}),
-    ("META", {"meta_rows": "selection"}),
-    ("META", {"consensus": 1.0}),
-]
+# Other readings of the three rows that are far from the paper. KNORA-BI shows what a reading that
+# applies to every row does to one that already agrees.
+STANDARD, SEVEN = {"scale": "standard"}, {"n_neighbors": 7}
+READINGS = {
+    "RRC": {
+        "As in the table": {},
+        "DESlib": {"variant": "deslib"},
+        "Seven neighbours": SEVEN,
+        "Standardised distances": STANDARD,
+        "Both": SEVEN | STANDARD,
+        "Seven neighbours, training rows select too": SEVEN | {"variant": "all rows"},
+        "Both, training rows select too": SEVEN | STANDARD | {"variant": "all rows"},
+    },
+    "META": {
+        "As in the table": {},
+        "DESlib": {"variant": "deslib"},
+        "Learns from all selection rows, as DESlib": {"meta_rows": "selection", "consensus": 1.0},
+        "Weighted votes (META-DES.H)": {"mode": "hybrid"},
+        "Gaussian naive Bayes": {"meta_classifier": GaussianNB()},
+        "Standardised distances": STANDARD,
+        "Training rows select too": {"meta_rows": "selection", "variant": "all rows"},
+    },
+    "META.O": {
+        "As in the table": {},
+        "S-shaped transfer": {"transfer": "s"},
+        "Training rows select too": {"meta_rows": "selection", "variant": "all rows"},
+    },
+    "KNORA-BI": {"As in the table": {}, "Training rows select too": {"variant": "all rows"}},
+}
 
 
-def technique(name: str, **settings):
+class OnAllRows:
+    """Selects with the pool's training rows as well as the validation rows."""
+
+    def _fit_trained(self, prepared):
+        return super()._fit_trained(prepared.on_rows(np.arange(len(prepared.data.labels))))
+
+
+class ByDESlib:
+    """DESlib's method of the same name, with its defaults, on the pool that `compare` shares."""
+
+    def _fit_trained(self, prepared):
+        X, y = prepared.member_input()["rows"], prepared.selection_labels()
+        self.classes_, self.peer = prepared.classes, deslib_class(type(self).__name__)
+        # Its META-DES cannot learn from a pool that is perfect on the selection set.
+        is_perfect = prepared.hits(1).all()
+        self.peer = prepared.pool if is_perfect else self.peer(prepared.pool, n_jobs=1).fit(X, y)
+        return self
+
+    def predict(self, X):
+        self.labels = self.peer.predict(X)
+        return self.labels
+
+    def predict_proba(self, X):
+        return np.eye(2)[self.labels]
+
+
+def technique(name: str, variant: str | None = None, **settings):
     """One row of the table. A leading F asks for FIRE-DES."""
     shared = {"pool": bagged_perceptrons(probability=True), "scale": None, "random_state": 0}
     if name.startswith("META"):
         shared["meta_rows"] = "training"
-    return SELECTORS[name.removeprefix("F")](fire=name.startswith("F"), **shared | settings)
+    kind = SELECTORS[name.removeprefix("F")]
+    if variant:
+        kind = type(kind.__name__, ({"deslib": ByDESlib, "all rows": OnAllRows}[variant], kind), {})
+    return kind(fire=name.startswith("F"), **shared | settings)
 
 
 def run(models: dict, shuffles: int, n_jobs: int, baseline: bool = False) -> Comparison:
@@ -158,6 +209,23 @@ def check_knora(result: Comparison) -> bool:
     return gap <= 0.01 and lead > 0
 
 
+def print_readings(shuffles: int, n_jobs: int) -> None:
+    models = {
+        f"{name} | {reading}": technique(name, **settings)
+        for name, readings in READINGS.items()
+        for reading, settings in readings.items()
+    }
+    means = run(models, shuffles, n_jobs, baseline=True).means()
+    print(f"The plain pool scores {means.pop('Plain pool'):.4f}.\n")
+    print_table(
+        ["Technique", "Reading", "Balanced accuracy", "Gap"],
+        (
+            [label, f"{mean:.4f}", f"{mean - TABLE_III[label.split()[0]][0]:+.4f}"]
+            for label, mean in means.items()
+        ),
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shuffles", type=int, default=3)
@@ -165,11 +233,11 @@ def main() -> None:
     parser.add_argument("--figures", type=Path, default=Path(__file__).parent / "output")
     parser.add_argument("--readings", action="store_true", help="vary RRC and META-DES instead")
     options = parser.parse_args()
+    # Checking each of 80,000 perceptrons takes longer than training it.
+    set_config(skip_parameter_validation=True, assume_finite=True)
 
     if options.readings:
-        models = {f"{name} {own or ''}": technique(name, **own) for name, own in READINGS}
-        means = run(models, options.shuffles, options.jobs, baseline=True).means()
-        print_table(["Reading", "Balanced accuracy"], ([n, f"{means[n]:.4f}"] for n in means))
+        print_readings(options.shuffles, options.jobs)
         return
 
     options.figures.mkdir(parents=True, exist_ok=True)

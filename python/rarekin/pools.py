@@ -1,5 +1,6 @@
 """Ready-made pools for the selectors."""
 
-from rarekin.training._pools import BalancedPool, LogisticPerceptron, bagged_perceptrons
+from rarekin.training.pools._balanced import BalancedPool
+from rarekin.training.pools._perceptrons import LogisticPerceptron, bagged_perceptrons
 
 __all__ = ["BalancedPool", "LogisticPerceptron", "bagged_perceptrons"]

@@ -3,12 +3,15 @@ from typing import ClassVar
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier, VotingClassifier
 from sklearn.exceptions import FitFailedWarning
+from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler
+from sklearn.tree import ExtraTreeClassifier
 
 from rarekin import KNORABI, KNORAE, OLA, PoolVote, compare
 from rarekin.pools import bagged_perceptrons
@@ -39,7 +42,11 @@ def test_sharing_a_pool_does_not_change_the_scores():
 
 def test_a_pool_trains_once_per_split_on_sixty_percent_and_others_on_eighty():
     Counted.sizes.clear()
-    models = [KNORAE([Counted()]), OLA([Counted()], fire=True), Counted()]
+    models = [
+        KNORAE([Counted(), GaussianNB()]),
+        OLA([Counted(), GaussianNB()], fire=True),
+        Counted(),
+    ]
     compare(models, DATA, n_repeats=1, nested=True)
     assert sorted(Counted.sizes) == [60] * 20 + [80] * 5
 
@@ -66,6 +73,28 @@ def test_each_pool_gets_one_baseline():
     assert result.models == [*models, "Plain pool of a", "Plain pool of c"]
     with pytest.raises(ValueError, match="names the baseline"):
         compare({"Plain pool": OLA()}, DATA)
+
+
+@pytest.mark.parametrize(
+    "ensemble",
+    [
+        AdaBoostClassifier(n_estimators=9),
+        RandomForestClassifier(4, max_depth=2),
+        *(
+            VotingClassifier(
+                [("a", GaussianNB()), ("b", "drop"), ("c", POOL), ("d", ExtraTreeClassifier())],
+                voting=voting,
+                weights=[1, 9, 1.5, 3],
+            )
+            for voting in ("hard", "soft")
+        ),
+    ],
+)
+def test_the_baseline_is_the_ensembles_own_answer(ensemble):
+    ensemble.fit(*make_rows([60, 40], seed=1))
+    models = {"selector": OLA(ensemble, prefit=True), "own": FrozenEstimator(ensemble)}
+    means = compare(models, make_rows([300, 200]), n_splits=2, n_repeats=1).means()
+    assert means["Plain pool"] == means["own"]
 
 
 def test_one_selectors_mistake_spares_those_that_share_its_pool():

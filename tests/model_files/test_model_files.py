@@ -80,7 +80,7 @@ def test_a_loaded_selector_does_not_refit_with_another_pool(saved):
 @pytest.mark.parametrize(
     "model",
     [
-        KNORABI([GaussianNB()]),
+        KNORABI([GaussianNB()] * 2),
         METADES(RandomForestClassifier(3), meta_classifier=GaussianNB()),
         make("CompetenceSelector", MIXED_POOL),
         GaussianNB(),

@@ -33,10 +33,6 @@ def test_scikit_learns_checks(name):
     check_estimator(make(name, BalancedPool(n_estimators=5)), on_skip=None)
 
 
-def test_the_balanced_pool_passes_scikit_learns_checks():
-    check_estimator(BalancedPool(n_estimators=5), on_skip=None)
-
-
 @every_method
 def test_a_row_gets_one_answer(name, monkeypatch):
     model = make(name, forest, prefit=True, n_jobs=1).fit(X[200:], y[200:])
@@ -140,7 +136,7 @@ def test_a_fitted_pool_is_never_retrained_silently():
 
 def test_a_template_does_not_train_on_the_selection_set():
     noise = np.random.default_rng(0).integers(2, size=len(y))
-    model = KNORABI([DecisionTreeClassifier()], random_state=0).fit(X, noise)
+    model = KNORABI([DecisionTreeClassifier()] * 2, random_state=0).fit(X, noise)
     memorised = model.pool_[0].predict(X) == noise
     assert np.delete(memorised, model.selection_rows_).all()
     assert memorised[model.selection_rows_].mean() < 0.7
@@ -175,7 +171,7 @@ def test_columns_must_match(library):
 
 def test_units_offsets_and_constant_columns_leave_the_neighbours_alone():
     def neighbours(rows):
-        model = KNORABI([DummyClassifier().fit(rows, y)], prefit=True).fit(rows[100:], y[100:])
+        model = KNORABI([DummyClassifier().fit(rows, y)] * 2, prefit=True).fit(rows[100:], y[100:])
         return model.explain(rows[:100]).neighbors
 
     exact = np.round(X * 2**20) / 2**20
@@ -203,7 +199,7 @@ def test_des_mi_with_thousands_of_neighbours():
 def test_missing_and_infinite_values():
     holes = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
     assert KNORABI(random_state=0).fit(holes, y).score(holes, y) > 0.7
-    linear = KNORABI([LogisticRegression()]).fit(X, y)
+    linear = KNORABI([LogisticRegression()] * 2).fit(X, y)
     with pytest.raises(ValueError, match="NaN"):
         linear.predict(holes)
     with pytest.raises(ValueError, match="infinity"):

@@ -195,7 +195,7 @@ def test_frozen_members_are_not_retrained():
     mixed = KNORAE([FrozenEstimator(frozen), GaussianNB()]).fit(X, y)
     assert_array_equal(mixed.explain(X).votes[:, 0], frozen.predict(X))
     assert len(mixed.selection_rows_) < len(X)
-    assert len(KNORAE([FrozenEstimator(frozen)]).fit(X, y).selection_rows_) == len(X)
+    assert len(KNORAE([FrozenEstimator(frozen)] * 2).fit(X, y).selection_rows_) == len(X)
 
 
 @pytest.mark.parametrize(
@@ -204,7 +204,8 @@ def test_frozen_members_are_not_retrained():
         ([], "empty list"),
         (GaussianNB(), "list of classifiers"),
         ("forest", "list of classifiers"),
-        (GradientBoostingClassifier(n_estimators=2), "not a classifier"),
+        (GradientBoostingClassifier(), "not a pool.*list of several"),
+        (LGBMClassifier(), "not a pool.*list of several"),
         ([linear_model.Ridge()], "not a classifier"),
     ],
 )
@@ -225,3 +226,58 @@ def test_static_methods_run_only_their_chosen_members(method):
     assert_allclose(
         model.predict_proba(X), np.mean([members[i].predict_proba(X) for i in chosen], axis=0)
     )
+
+
+@pytest.mark.parametrize("labels", [[-1, 1], [1, 2], [0, 2], ["b", "a"]])
+def test_frozen_members_of_a_voting_ensemble_keep_their_labels(labels):
+    X, y = data()
+    y = np.take(labels, y == "rare")
+    members = [GaussianNB().fit(X, y), DecisionTreeClassifier(max_depth=3).fit(X, y)]
+    voting = VotingClassifier([(str(at), FrozenEstimator(own)) for at, own in enumerate(members)])
+    votes = outputs(voting.fit(X, y), X, y, native=False).votes
+    assert_array_equal(votes.T, [member.predict(X) for member in members])
+
+
+@pytest.mark.parametrize("labels", [[1, 2, 3], [0, 1, 5], ["a", "b", "c"]])
+@pytest.mark.parametrize("ensemble", [RandomForestClassifier(3), BaggingClassifier()])
+def test_members_taken_out_of_their_ensemble_are_refused(labels, ensemble):
+    X, y = data(3)
+    y = np.take(labels, np.unique(y, return_inverse=True)[1])
+    members = list(ensemble.fit(X, y).estimators_)
+    for pool in (members, [GaussianNB().fit(X, y), *members]):
+        with pytest.raises(ValueError, match="pass it whole"):
+            KNORAE(pool, prefit=True).fit(X, y)
+
+
+@pytest.mark.parametrize("is_linear", [False, True])
+def test_lightgbm_names_with_spaces_are_matched(is_linear):
+    X, y = data()
+    frame = pd.DataFrame(X).add_prefix("x ")
+    member = LGBMClassifier(n_estimators=3, linear_tree=is_linear, verbose=-1).fit(frame, y)
+    found = outputs([member], frame.iloc[:, ::-1], y, native=not is_linear)
+    assert_allclose(found.probabilities, member.predict_proba(frame))
+    with pytest.raises(ValueError, match=r"lacks.*x_0"):
+        outputs([member], frame.rename(columns={"x 0": "other"}), y, native=False)
+
+
+def test_a_fitted_pipeline_gets_float32_as_it_is():
+    X, y = data()
+    X = (X + 1e6).astype(np.float32)
+    pool = make_pipeline(StandardScaler(), ExtraTreesClassifier(5, random_state=0)).fit(X, y)
+    queries = X + np.float32(0.25)
+    assert (pool.predict_proba(queries) != pool.predict_proba(queries.astype(float))).any()
+    model = PoolVote(pool, prefit=True, voting="soft").fit(X, y)
+    assert_allclose(model.predict_proba(queries), pool.predict_proba(queries))
+
+
+def test_a_gap_matters_only_to_the_members_that_read_it():
+    X, y = data()
+    frame = pd.DataFrame(X).add_prefix("x").assign(x0=np.where(X[:, 0] > 1, np.nan, X[:, 0]))
+    linear = linear_model.LogisticRegression().fit(frame[["x1", "x2"]], y)
+    found = outputs([linear, DecisionTreeClassifier().fit(frame, y)], frame, y, native=True)
+    assert_allclose(found.member_probabilities[:, 0], linear.predict_proba(frame[["x1", "x2"]]))
+
+
+def test_a_pool_of_one_member_is_refused():
+    with pytest.raises(ValueError, match=r"one member.*PoolVote"):
+        KNORAE([GaussianNB()]).fit(*data())

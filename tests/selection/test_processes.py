@@ -45,7 +45,7 @@ def run(program, timeout=120):
     ("shape", "before", "call"),
     [
         ((400_000, 2, 2), "model.fit(X, y, predictions=P)", "model.predict(X, predictions=P)"),
-        ((20_000, 1, 1000), "", "model.fit(X, y, predictions=P)"),
+        ((10_000, 2, 1000), "", "model.fit(X, y, predictions=P)"),
     ],
 )
 def test_ctrl_c_stops_a_call_that_would_take_many_minutes(shape, before, call):

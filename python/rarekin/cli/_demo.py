@@ -15,7 +15,7 @@ from sklearn.preprocessing import MinMaxScaler
 import rarekin
 from rarekin._core import simd_level
 from rarekin.model._threads import count_threads
-from rarekin.training._pools import bagged_perceptrons
+from rarekin.training.pools._perceptrons import bagged_perceptrons
 
 _RARE_DIGIT, _RARE_ROWS = 8, 40
 _METRICS = ("balanced_accuracy", "roc_auc", "average_precision")

@@ -26,7 +26,7 @@ def save(
     ----------
     model : estimator
         A `RarekinClassifier`, a fuzzy rough classifier, or a selector whose members are all
-        scikit-learn trees or linear classifiers.
+        trees, linear classifiers or gradient boosters that run natively.
     path : str or path
     metadata : dict, optional
         JSON values that `load` and `Predictor.load` return as `metadata_`. A loaded model keeps

@@ -2,14 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pickle import PicklingError
 from typing import Any
 
 from sklearn.base import clone
 
 from rarekin.estimators.selection._base import Selector
-from rarekin.estimators.selection._static import PoolVote
+from rarekin.estimators.selection._static import PoolVote, plain_vote
 
 BASELINE = "Plain pool"
 
@@ -52,7 +52,7 @@ def _named_by_class(models: Any) -> dict[str, Any]:
 
 def group_models(models: dict[str, Any], baseline: bool) -> list[Group]:
     """Group the selectors by pool and, with `baseline`, add each pool's plain vote."""
-    others, by_pool = [], defaultdict[str, dict[str, Any]](dict)
+    others, by_pool = [], defaultdict[tuple[str, str | None], dict[str, Any]](dict)
     for name, model in models.items():
         # Sharing a pool bypasses `fit`, so a subclass with its own is fitted like any classifier.
         if isinstance(model, Selector) and type(model).fit is Selector.fit:
@@ -60,13 +60,12 @@ def group_models(models: dict[str, Any], baseline: bool) -> list[Group]:
         else:
             others.append(Group({name: model}))
 
-    groups = []
+    groups: list[Group] = []
+    is_one_request = len({asked for asked, _ in by_pool}) == 1
     for selectors in by_pool.values():
-        name, first = next(iter(selectors.items()))
-        vote = PoolVote(**{field.name: getattr(first, field.name) for field in fields(Selector)})
-        vote.voting = "soft" if all(own.voting == "soft" for own in selectors.values()) else "hard"
+        name, vote = next(iter(selectors)), plain_vote(list(selectors.values()))
         if baseline and not any(isinstance(own, PoolVote) for own in selectors.values()):
-            label = BASELINE if len(by_pool) == 1 else f"{BASELINE} of {name}"
+            label = BASELINE if is_one_request and not groups else f"{BASELINE} of {name}"
             if label in models:
                 raise ValueError(f"{label!r} names the baseline. Rename that model.")
             selectors[label] = vote
@@ -74,8 +73,9 @@ def group_models(models: dict[str, Any], baseline: bool) -> list[Group]:
     return groups + others
 
 
-def _pool_key(name: str, selector: Selector) -> str:
+def _pool_key(name: str, selector: Selector) -> tuple[str, str | None]:
     try:
         return selector._pool_key()
     except (PicklingError, TypeError):
-        return name  # a pool that holds a lambda, say, cannot be hashed, and so is not shared
+        # A pool that holds a lambda, say, cannot be hashed, and so is not shared.
+        return name, None

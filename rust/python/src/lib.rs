@@ -31,7 +31,7 @@ mod _core {
     #[pymodule_export]
     use super::runtime::{simd_level, simd_levels, usable_cores, use_simd_level};
     #[pymodule_export]
-    use super::selector::{Pool, Selector};
+    use super::selector::{Pool, Selector, apply_ramps};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]

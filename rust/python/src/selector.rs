@@ -3,7 +3,8 @@
 use numpy::{IntoPyArray, PyArray2, PyArray3, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use rarekin_core::members::{self, Class};
+use rarekin_core::Matrix;
+use rarekin_core::members::{self, Class, Ramps};
 use rarekin_core::selection::{self, Queries};
 
 use crate::convert::{OrRaise, filled, zeros};
@@ -42,6 +43,23 @@ impl Pool {
         run(py, threads, |executor| self.0.outputs(&input, votes, probabilities, executor))?;
         Ok(outputs)
     }
+}
+
+/// The rows as the members behind these ramps read them.
+#[pyfunction]
+pub fn apply_ramps<'py>(
+    py: Python<'py>,
+    state: Tree,
+    rows: Tree,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let rows: Matrix = rows.read()?;
+    let ramps = Ramps::new(&state.read()?, rows.n_cols()).or_raise()?;
+    filled(py, [rows.n_rows(), ramps.width()], |output| {
+        run(py, 1, |executor| {
+            ramps.apply(executor.level, rows, output);
+            Ok(())
+        })
+    })
 }
 
 #[pyclass(frozen, module = "rarekin._core")]

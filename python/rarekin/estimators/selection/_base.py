@@ -26,17 +26,25 @@ from rarekin.model.selection._choice import Choice, Voting
 from rarekin.model.selection._model import SelectionModel
 from rarekin.model.selection._rules import Rule
 from rarekin.model.selection._state import RegionSettings
-from rarekin.training._pools import BalancedPool
 from rarekin.training._seeding import MAX_SEED
+from rarekin.training.pools._balanced import TREES
 from rarekin.training.selection._data import LabelledRows
+from rarekin.training.selection._default_pool import thinned_for_probabilities, train_default_pool
 from rarekin.training.selection._members import check_is_pool
 from rarekin.training.selection._prepared import PreparedPool
-from rarekin.training.selection._training import hold_out, holds_fitted, needs_training, train
+from rarekin.training.selection._training import (
+    hold_out,
+    holds_fitted,
+    needs_training,
+    train,
+    was_fitted_elsewhere,
+)
 
 _POOL_DOC = (
-    "A bagging, forest, boosting or voting ensemble, a Pipeline that ends in one, or a list of "
-    "classifiers. Unless `prefit`, it is a template that `fit` clones and trains. None is "
-    "`rarekin.pools.BalancedPool()`. With 'precomputed', each call takes the members' outputs."
+    "A bagging, forest, AdaBoost or voting ensemble, a Pipeline that ends in one, or a list of "
+    "classifiers. Unless `prefit`, it is a template that `fit` clones and trains. None is the "
+    "`rarekin.pools.BalancedPool` that suits the method, trained on all rows. With 'precomputed', "
+    "each call takes the members' outputs."
 )
 
 
@@ -71,6 +79,9 @@ class Selector(ModelEstimator):
     )
     _needs_probabilities: ClassVar[bool] = False
     """Whether the rule itself reads the members' probabilities."""
+    _default_members: ClassVar[str] = TREES
+    """The members of `pool=None`. A rule that leaves few to vote needs each to be good alone."""
+    _min_members: ClassVar[int] = 2
 
     def fit(self, X: Any, y: ArrayLike, *, predictions: Any = None) -> Self:
         """Train the pool if it is a template, and record how its members do on the selection set.
@@ -145,30 +156,33 @@ class Selector(ModelEstimator):
 
     # Fitting in two halves, so that `compare` can train a pool once for many selectors.
 
-    def _pool_key(self) -> str:
-        return str(joblib.hash((self.pool, self.prefit, self.selection_size, self.random_state)))
+    def _pool_key(self) -> tuple[str, str | None]:
+        """What the user asked for and, if that is the default pool, its kind of members."""
+        asked = joblib.hash((self.pool, self.prefit, self.selection_size, self.random_state))
+        return str(asked), self._default_members if self.pool is None else None
 
     def _train_pool(self, X: Any, y: ArrayLike, selection: ArrayLike | None = None) -> PreparedPool:
         """Train the pool on all rows but `selection`, which by default is drawn at random."""
         check_parameters(self)
-        # Members of the user's own pool may know what to do with any text.
-        data, pool = LabelledRows.read(X, y, lenient=self.pool is not None), self.pool
+        pool, held = self.pool, None if selection is None else np.unique(selection)
         if pool is None:
-            pool, data = BalancedPool(), replace(data, table=data.features)
+            if self.prefit:
+                raise ValueError("prefit=True needs a fitted pool, but pool is None.")
+            data, rng = LabelledRows.read(X, y, lenient=False), np.random.default_rng(self._seed())
+            return train_default_pool(self._default_members, data, held, rng, self._threads())
+        # Members of the user's own pool may know what to do with any text.
+        data = LabelledRows.read(X, y, keeps_float32=was_fitted_elsewhere(pool, self.prefit))
         check_is_pool(pool)
         rows = np.arange(len(data.labels))
         if not needs_training(pool, self.prefit):
             return PreparedPool.of_pool(pool, data, rows)
         rng = np.random.default_rng(self._seed())
-        held = (
-            hold_out(data.labels, self.selection_size, rng)
-            if selection is None
-            else np.unique(selection)
-        )
+        if held is None:
+            held = hold_out(data.labels, self.selection_size, rng)
         rows = np.delete(rows, held)
         labels = data.classes[data.labels[rows]]
         pool = train(pool, take_rows(data.table, rows), labels, rng, self._threads())
-        return PreparedPool.of_pool(pool, data, held)
+        return replace(PreparedPool.of_pool(pool, data, held), training_rows=rows)
 
     def _fit_trained(self, prepared: PreparedPool) -> Self:
         check_parameters(self)
@@ -179,6 +193,13 @@ class Selector(ModelEstimator):
                 f"{prepared.lacks_probabilities} lacks. Use members that have it, such as "
                 "bagged_perceptrons(probability=True)."
             )
+        if prepared.compiled.n_members < self._min_members:
+            raise ValueError(
+                "The pool has one member, so there is nothing to select. Add members, or use "
+                "PoolVote(pool, voting='soft') for that member's own answers."
+            )
+        if self.pool is None and self._uses_probabilities():
+            prepared = thinned_for_probabilities(prepared)
         self._forget()
         self._adopt(self._train(prepared))
         self.pool_ = prepared.pool

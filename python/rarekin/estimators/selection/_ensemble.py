@@ -5,6 +5,7 @@ from rarekin.estimators.selection._base import Selector
 from rarekin.estimators.selection._local import MODE_DOC, LocalSelector
 from rarekin.model.selection._choice import Above, Choice, Diverse, DiversityMeasure, Mode, TopShare
 from rarekin.model.selection._rules import PlainRule, RarityWeighted, Rule
+from rarekin.training.pools._balanced import LINEAR
 from rarekin.training.selection._prepared import PreparedPool
 
 _ACCURATE_DOC = "The share of the members, rounded down, that is kept for its competence."
@@ -66,6 +67,8 @@ class DiverseSelector(Selector):
 @declared
 class DESKNN(DiverseSelector, LocalSelector):
     """DES-KNN: of the members most accurate on the region, select the most diverse there."""
+
+    _default_members = LINEAR
 
     def _rule(self, prepared: PreparedPool) -> Rule:
         return PlainRule.ACCURACY

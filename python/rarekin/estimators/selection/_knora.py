@@ -7,6 +7,7 @@ from rarekin.estimators.selection._local import LocalSelector
 from rarekin.model.selection._choice import Choice, Mode, PlainPick
 from rarekin.model.selection._rules import Eliminate, PlainRule, ProfileUnion, Rule
 from rarekin.model.selection._state import RegionSettings
+from rarekin.training.pools._balanced import LINEAR
 from rarekin.training.selection._prepared import PreparedPool
 
 
@@ -17,6 +18,8 @@ class KNORAE(LocalSelector):
     While there are none, the farthest neighbour is dropped. If the region empties, the members
     that are most accurate on all of it are selected.
     """
+
+    _default_members = LINEAR
 
     def _rule(self, prepared: PreparedPool) -> Rule:
         return Eliminate(protected=[False] * len(prepared.classes))
@@ -29,6 +32,8 @@ class KNORAB(LocalSelector):
     If no member is right on even those, KNORA-E decides on the original region.
     """
 
+    _default_members = LINEAR
+
     def _rule(self, prepared: PreparedPool) -> Rule:
         return Eliminate(protected=[True] * len(prepared.classes))
 
@@ -39,6 +44,8 @@ class KNORABI(LocalSelector):
 
     If no member is right on even that, KNORA-E decides on the original region.
     """
+
+    _default_members = LINEAR
 
     def _rule(self, prepared: PreparedPool) -> Rule:
         return Eliminate(protected=self._rare_classes(prepared).tolist())
@@ -64,6 +71,7 @@ class KNOP(LocalSelector):
     """
 
     _needs_probabilities: ClassVar[bool] = True
+    _default_members = LINEAR
 
     def _rule(self, prepared: PreparedPool) -> Rule:
         return ProfileUnion(self._region_size())

@@ -14,6 +14,7 @@ from rarekin.model.selection._model import SelectionModel
 from rarekin.model.selection._rules import Meta, NaiveBayes, Rule
 from rarekin.model.selection._state import MOST_NEIGHBORS
 from rarekin.training._seeding import seed_estimator
+from rarekin.training.pools._balanced import LINEAR
 from rarekin.training.selection._meta_data import MIN_ROWS, MetaData
 from rarekin.training.selection._meta_learning import Pairs, fit_naive_bayes, select_features
 from rarekin.training.selection._prepared import PreparedPool
@@ -38,6 +39,7 @@ class _MetaLearning(LocalSelector):
     mode: str = choice("selection", Mode, MODE_DOC)
 
     _needs_probabilities = True
+    _default_members = LINEAR
     _ranking_depth: ClassVar[int | None] = None
 
     def _rule(self, prepared: PreparedPool, classifier: NaiveBayes | None = None) -> Rule:
@@ -48,12 +50,16 @@ class _MetaLearning(LocalSelector):
         return Choice(Above(float(self.threshold)), Mode(self.mode))
 
     def _contested(self, data: MetaData, prepared: PreparedPool, edited: PreparedPool) -> Pairs:
-        source = prepared.on_training_rows() if self.meta_rows == "training" else edited
-        if not len(source.selection_rows):
+        if self.meta_rows == "selection":
+            return data.describe(edited, self.consensus)
+        if prepared.training_rows is None:
             raise ValueError(
                 "meta_rows='training' needs a pool that fit trains. With a fitted or "
                 "precomputed pool, use meta_rows='selection'."
             )
+        # The default pool selects with rows that it trained on, which must not find themselves.
+        is_selection_set = np.isin(edited.selection_rows, prepared.training_rows).all()
+        source = edited if is_selection_set else prepared.on_rows(prepared.training_rows)
         return data.describe(source, self.consensus)
 
     def _with_classifier(

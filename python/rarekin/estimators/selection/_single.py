@@ -6,6 +6,7 @@ from rarekin.estimators._declare import choice, declared, number, with_default
 from rarekin.estimators.selection._local import LocalSelector
 from rarekin.model.selection._choice import Choice, ClearBest, Draw, Pick, PlainPick
 from rarekin.model.selection._rules import Behaviour, PlainRule, Rule
+from rarekin.training.pools._balanced import LINEAR, TREES
 from rarekin.training.selection._prepared import PreparedPool
 
 TIE_RULES = ("best", "all", "random", "diff", "vote")
@@ -24,6 +25,7 @@ class _SingleMember(LocalSelector):
         0.1, "The difference in competence that 'diff' and 'vote' take as clear."
     )
 
+    _default_members = LINEAR
     _plain_rule: ClassVar[PlainRule]
     _least_competence: ClassVar[float] = 0
     """'diff' passes over members below this, unless all are."""
@@ -102,6 +104,9 @@ class MCB(_SingleMember):
         0.7,
         "A neighbour counts if more than this share of the members label it as they do the row.",
     )
+
+    # The whole pool votes unless one member stands out.
+    _default_members = TREES
 
     def _rule(self, prepared: PreparedPool) -> Rule:
         return Behaviour(float(self.similarity_threshold))

@@ -1,6 +1,6 @@
 """Methods that choose their members at fit, and the oracle that bounds every method."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -13,23 +13,46 @@ from rarekin.estimators.selection._base import Selector
 from rarekin.estimators.selection._ensemble import DiverseSelector
 from rarekin.estimators.selection._local import SCALE_DOC
 from rarekin.model._space import Metric
-from rarekin.model.selection._choice import Choice, Pick, PlainPick, TopShare
+from rarekin.model.selection._choice import Choice, Mode, Pick, PlainPick, TopShare
 from rarekin.model.selection._model import SelectionModel
 from rarekin.model.selection._rules import Clusters, Fixed
 from rarekin.training._seeding import seed_estimator
 from rarekin.training._space import Scale
+from rarekin.training.pools._balanced import LINEAR
 from rarekin.training.selection._clusters import find_clusters
+from rarekin.training.selection._members import own_voting, own_weights
 from rarekin.training.selection._prepared import PreparedPool
 from rarekin.training.selection._scoring import score_members
 
 
 @declared
 class PoolVote(Selector):
-    """The plain pool: every member votes. It is the baseline that selection has to beat."""
+    """The plain pool: every member votes. It is the baseline that selection has to beat.
+
+    The members of AdaBoost, or of a weighted `VotingClassifier`, keep their weights.
+    """
+
+    _min_members = 1
 
     def _train(self, prepared: PreparedPool) -> SelectionModel:
+        if (weights := own_weights(prepared.pool)) is not None:
+            weighting = Choice(PlainPick.EVERYBODY, Mode.WEIGHTING)
+            return self._assemble(prepared, Fixed(weights), weighting)
         rule = Fixed(np.ones(prepared.compiled.n_members))
         return self._assemble(prepared, rule, Choice(PlainPick.EVERYBODY))
+
+
+class _LinearPoolVote(PoolVote):
+    _default_members = LINEAR
+
+
+def plain_vote(selectors: list[Selector]) -> PoolVote:
+    """The baseline for selectors that share a pool: an ensemble's own answer, or an equal vote."""
+    first = selectors[0]
+    settings = {field.name: getattr(first, field.name) for field in fields(Selector)}
+    theirs = "soft" if all(own.voting == "soft" for own in selectors) else "hard"
+    settings["voting"] = str(own_voting(first.pool) or theirs)
+    return (_LinearPoolVote if first._default_members == LINEAR else PoolVote)(**settings)
 
 
 @declared
@@ -66,6 +89,8 @@ class _Static(_Scored):
 @declared
 class SingleBest(_Static):
     """Always use the member that scores best on the selection set, the first among equals."""
+
+    _default_members = LINEAR
 
     def _pick(self) -> Pick:
         return PlainPick.BEST

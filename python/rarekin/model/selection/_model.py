@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from rarekin import _core
 from rarekin.model._model import Model, joined
 from rarekin.model._schema import NOT_SAVED, Floats, Integers, state
-from rarekin.model.columns import Matrix
+from rarekin.model.columns import Columns, Matrix
 from rarekin.model.explanations._selection import SelectionExplanation
 from rarekin.model.selection._given_regions import read_regions
 from rarekin.model.selection._precomputed import precomputed_outputs, read_predictions
-from rarekin.model.selection._queries import Queries
+from rarekin.model.selection._queries import Queries, chunk_of
 from rarekin.model.selection._state import SelectorState
 
 T = TypeVar("T")
@@ -52,6 +52,8 @@ class SelectionModel(Model):
     members: Integers
     """Each member's position in the user's pool, of which a static selector keeps a part."""
     precomputed: Precomputed | None
+    member_columns: Columns | None
+    """What encodes the members' rows, if they read categories by codes of their own."""
     meta_feature_mask: NDArray[np.bool_] | None = None
     python_stages: tuple[PythonStage, ...] = field(default=(), metadata=NOT_SAVED)
     """A model that has any can be pickled, but not saved."""
@@ -119,6 +121,8 @@ class SelectionModel(Model):
 
         def answer(rows: slice, features: Matrix) -> T:
             queries: Queries = {"rows": features}
+            if self.member_columns:
+                queries["member_rows"] = self.member_columns.encode_quietly(chunk_of(X, rows))
             if given is not None:
                 queries.update(precomputed_outputs(given[rows], self.classes.labels))
             if regions is not None:

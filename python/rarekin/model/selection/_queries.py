@@ -3,12 +3,14 @@
 These are dictionaries because one is made for every call. They mirror the core's `Queries`.
 """
 
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rarekin.model._schema import Floats, Integers
+from rarekin.model.columns import take_rows
 
 
 class ForeignOutputs(TypedDict, total=False):
@@ -27,6 +29,12 @@ class Queries(MemberInput, total=False):
     regions: tuple[Integers, Floats]
     competence: Floats
     own_rows: Integers
+
+
+def chunk_of(X: Any, rows: slice) -> Any:
+    """A run of the user's rows, in their own container."""
+    is_whole = isinstance(X, Mapping) or rows == slice(0, len(X))
+    return X if is_whole else take_rows(X, rows)
 
 
 def subset(arrays: Any, rows: Any) -> Any:

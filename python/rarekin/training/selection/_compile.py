@@ -1,24 +1,29 @@
-"""Compiling scikit-learn's linear classifiers and trees into the arrays that the core evaluates.
+"""Compiling fitted members into the arrays that the core evaluates.
 
 Only exact, known types are compiled, since a subclass may predict differently.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from sklearn import linear_model
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from sklearn.utils import get_tags
 
-from rarekin.model.selection._pool import LinearState, Link, PoolState, TreeState
-from rarekin.training._pools import LogisticPerceptron
+from rarekin.model.selection._pool import LinearState, Link, PoolState, RampState, TreeState
+from rarekin.training.pools._members import Discriminant, ManyClassTree
+from rarekin.training.pools._perceptrons import LogisticPerceptron
+from rarekin.training.selection._layout import Placed, join_nodes, lay_out_scores, offsets
+from rarekin.training.selection.boosters._booster import Booster
+from rarekin.training.selection.boosters._compile import compile_boosters
 
 _TREES = (DecisionTreeClassifier, ExtraTreeClassifier)
 _LINKS = {
+    Discriminant: Link.SOFTMAX,
     LinearDiscriminantAnalysis: Link.SOFTMAX,
     LinearSVC: Link.NONE,
     LogisticPerceptron: Link.LOGISTIC,
@@ -33,19 +38,10 @@ if hasattr(linear_model, "PassiveAggressiveClassifier"):  # deprecated in scikit
     _LINKS[linear_model.PassiveAggressiveClassifier] = Link.NONE
 
 
-class Placed(NamedTuple):
-    """A fitted estimator, and where it stands in the pool."""
-
-    estimator: Any
-    position: int
-    columns: NDArray[np.intp]
-    classes: NDArray[np.intp]
-
-
 def is_native(estimator: Any) -> bool:
     if type(estimator) in _TREES:
         return bool(estimator.n_outputs_ == 1)
-    return (
+    return type(estimator) is ManyClassTree or (
         type(estimator) in _LINKS
         and isinstance(estimator.coef_, np.ndarray)
         and len(estimator.classes_) > 1
@@ -53,29 +49,39 @@ def is_native(estimator: Any) -> bool:
 
 
 def compile_pool(
-    native: Sequence[Placed], n_members: int, n_classes: int, n_features: int
+    native: Sequence[Placed],
+    n_members: int,
+    n_classes: int,
+    n_features: int,
+    ramps: RampState | None = None,
 ) -> PoolState:
-    """Positions that `native` leaves empty are foreign."""
-    trees = [member for member in native if type(member.estimator) in _TREES]
-    linear = [member for member in native if type(member.estimator) in _LINKS]
+    """Positions that `native` leaves empty are foreign. With `ramps`, members read those."""
+    trees = [own for own in native if type(own.estimator) in (*_TREES, ManyClassTree)]
+    linear = [own for own in native if type(own.estimator) in _LINKS]
+    boosted = [own for own in native if isinstance(own.estimator, Booster)]
     # Whether a tree takes NaN depends on these parameters alone, and tags are slow to build.
-    kinds = {
-        (type(tree), tree.splitter, tree.criterion, tree.monotonic_cst is None): tree
-        for tree, *_ in trees
-    }
+    takes_nan: dict[Any, bool] = {}
+    strict = linear + [own for own in boosted if not own.estimator.accepts_nan]
+    for own in trees:
+        tree = _tree_of(own)
+        kind = type(tree), tree.splitter, tree.criterion, tree.monotonic_cst is None
+        if kind not in takes_nan:
+            takes_nan[kind] = get_tags(tree).input_tags.allow_nan
+        strict += [] if takes_nan[kind] else [own]
+    is_complete = np.zeros(n_features, dtype=bool)
+    for own in strict if ramps is None else []:
+        is_complete[own.columns] = True
+    width = n_features if ramps is None else len(ramps.feature)
     return PoolState(
         n_members=n_members,
         n_classes=n_classes,
         n_features=n_features,
-        accepts_nan=not linear
-        and all(get_tags(tree).input_tags.allow_nan for tree in kinds.values()),
-        linear=_compile_linear(linear, n_features) if linear else None,
-        trees=_compile_trees(trees, n_classes) if trees else None,
+        complete_features=np.flatnonzero(is_complete).astype(np.int64),
+        ramps=ramps,
+        linear=_compile_linear(linear, width) if linear else None,
+        trees=_compile_trees(trees) if trees else None,
+        boosted=compile_boosters(boosted) if boosted else None,
     )
-
-
-def _offsets(sizes: Iterable[int]) -> NDArray[np.int64]:
-    return np.cumsum([0, *sizes], dtype=np.int64)
 
 
 def _link(estimator: Any) -> tuple[Link, int]:
@@ -95,52 +101,53 @@ def _link(estimator: Any) -> tuple[Link, int]:
 
 
 def _compile_linear(members: Sequence[Placed], n_features: int) -> LinearState:
-    offsets = _offsets(len(own.classes) if len(own.classes) > 2 else 1 for own in members)
-    coefficients, intercepts = np.zeros((offsets[-1], n_features)), np.zeros(offsets[-1])
-    links = []
-    for member, start, stop in zip(members, offsets, offsets[1:], strict=False):
-        link, factor = _link(member.estimator)
-        links.append(link)
+    links, factors = zip(*(_link(own.estimator) for own in members), strict=True)
+    counts = [len(own.classes) if len(own.classes) > 2 else 1 for own in members]
+    scores = lay_out_scores(members, links, counts)
+    coefficients, intercepts = np.zeros((sum(counts), n_features)), np.zeros(sum(counts))
+    for member, factor, start, count in zip(
+        members, factors, scores.score_offsets, counts, strict=False
+    ):
         # Bagging may draw a column twice, and then its coefficients add up.
         np.add.at(
-            coefficients[start:stop].T,
+            coefficients[start : start + count].T,
             member.columns,
             factor * np.atleast_2d(member.estimator.coef_).T,
         )
-        intercepts[start:stop] = factor * member.estimator.intercept_
-    return LinearState(
-        members=np.array([member.position for member in members], dtype=np.int64),
-        links=links,
-        score_offsets=offsets,
-        coefficients=coefficients,
-        intercepts=intercepts,
-        class_offsets=_offsets(len(member.classes) for member in members),
-        classes=np.concatenate([member.classes for member in members], dtype=np.int64),
-    )
+        intercepts[start : start + count] = factor * member.estimator.intercept_
+    return LinearState(scores, coefficients, intercepts)
 
 
-def _compile_trees(members: Sequence[Placed], n_classes: int) -> TreeState:
-    trees = [member.estimator.tree_ for member in members]
-    features, leaf_values = [], []
+def _tree_of(member: Placed) -> Any:
+    estimator = member.estimator
+    return estimator.regressor if isinstance(estimator, ManyClassTree) else estimator
+
+
+def _compile_trees(members: Sequence[Placed]) -> TreeState:
+    trees = [_tree_of(member).tree_ for member in members]
+    sizes, classes, probabilities = [], [], []
     for member, tree in zip(members, trees, strict=True):
-        features.append(member.columns.take(tree.feature, mode="clip"))
-        values = tree.value[:, 0].compress(tree.children_left < 0, axis=0)
-        if not np.array_equal(member.classes, range(n_classes)):
-            values, own = np.zeros((len(values), n_classes)), values
-            values[:, member.classes] = own
-        leaf_values.append(values)
-
-    def joined(name: str, dtype: type) -> NDArray[Any]:
-        return np.concatenate([getattr(tree, name) for tree in trees], dtype=dtype)
-
+        leaves = np.flatnonzero(tree.children_left < 0)
+        if isinstance(member.estimator, ManyClassTree):
+            shares: csr_array = member.estimator.shares[leaves]
+            sizes.append(np.diff(shares.indptr))
+            own, values = shares.indices, shares.data
+        else:
+            dense = tree.value[:, 0].take(leaves, axis=0)
+            leaf, own = np.divmod(places := np.flatnonzero(dense), dense.shape[1])
+            sizes.append(np.bincount(leaf, minlength=len(leaves)))
+            values = dense.take(places)
+        classes.append(member.classes.astype(np.uint16)[own])
+        probabilities.append(values)
+    features = [
+        member.columns.take(tree.feature, mode="clip")
+        for member, tree in zip(members, trees, strict=True)
+    ]
     return TreeState(
         members=np.array([member.position for member in members], dtype=np.int64),
-        node_offsets=_offsets(tree.node_count for tree in trees),
-        left=joined("children_left", np.int32),
-        right=joined("children_right", np.int32),
-        feature=np.concatenate(features, dtype=np.int32),
-        threshold=joined("threshold", np.float64),
-        missing_goes_left=joined("missing_go_to_left", np.uint8),
+        nodes=join_nodes(trees, features),
+        leaf_offsets=offsets(np.concatenate(sizes)),
+        leaf_classes=np.concatenate(classes),
         # Weighted fractions can stray from [0, 1] by rounding.
-        leaf_values=np.concatenate(leaf_values).clip(0, 1),
+        leaf_probabilities=np.concatenate(probabilities).clip(0, 1),
     )

@@ -33,17 +33,18 @@ class LabelledRows:
     """As the members know them: scikit-learn refuses bytes, so those are text here."""
     labels: NDArray[np.intp]
     are_bytes: bool
+    keeps_float32: bool
 
     @classmethod
-    def read(cls, X: Any, y: Any, lenient: bool = True) -> Self:
+    def read(cls, X: Any, y: Any, lenient: bool = True, keeps_float32: bool = False) -> Self:
         layout = Layout.ALIGNED_INDICATORS
         columns, features = encode_training_rows(X, layout, MAX_CATEGORIES, lenient)
         classes, labels = encode_labels(y)
         check_consistent_length(features, labels)
         if are_bytes := classes.dtype.kind == "S":
             classes = np.char.decode(classes, BYTES_AS_TEXT)
-        table = for_members(X, features, columns)
-        return cls(table, features, columns, classes, labels, are_bytes)
+        table = for_members(X, features, columns, keeps_float32)
+        return cls(table, features, columns, classes, labels, are_bytes, keeps_float32)
 
     def as_given(self, classes: NDArray[Any]) -> Classes:
         return Classes.of(np.char.encode(classes, BYTES_AS_TEXT) if self.are_bytes else classes)
@@ -60,8 +61,13 @@ def holds_numbers(columns: Columns) -> NDArray[np.bool_]:
     return np.array([kind in (Kind.NUMBER, Kind.BOOLEAN) for kind in columns.kinds])
 
 
-def for_members(X: Any, features: Matrix, columns: Columns) -> Any:
-    """A DataFrame as it is. Numbers as float64, so that their dtype cannot change a result."""
+def for_members(X: Any, features: Matrix, columns: Columns, keeps_float32: bool) -> Any:
+    """A DataFrame as it is. Numbers as float64, so that their dtype cannot change a result.
+
+    A pool that was fitted elsewhere must give its own answers, so it `keeps_float32`.
+    """
+    if keeps_float32 and type(X) is np.ndarray and X.dtype == np.float32:
+        return X
     if isinstance(X, Mapping) or (isinstance(X, list | tuple) and isinstance(X[0], Mapping)):
         import pandas as pd
 

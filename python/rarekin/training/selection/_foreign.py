@@ -1,6 +1,5 @@
 """The parts of a pool that run in Python: a Pipeline's first steps, and unknown members."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +9,14 @@ from scipy.sparse import issparse
 from sklearn.utils import _safe_indexing
 
 from rarekin import _core
-from rarekin.model.columns import Columns, take_rows
-from rarekin.model.selection._queries import ForeignOutputs, Queries, foreign_outputs, positions
+from rarekin.model.columns import Columns
+from rarekin.model.selection._queries import (
+    ForeignOutputs,
+    Queries,
+    chunk_of,
+    foreign_outputs,
+    positions,
+)
 from rarekin.training.selection._data import for_members
 from rarekin.training.selection._members import Member
 
@@ -59,6 +64,7 @@ class ForeignStage:
     parts: ForeignParts
     columns: Columns
     probabilities: bool
+    keeps_float32: bool
 
     @property
     def description(self) -> str:
@@ -74,8 +80,7 @@ class ForeignStage:
     def supply(
         self, queries: Queries, X: Any, rows: slice, selector: _core.Selector, threads: int
     ) -> None:
-        is_whole = isinstance(X, Mapping) or rows == slice(0, len(X))
-        table = for_members(X if is_whole else take_rows(X, rows), queries["rows"], self.columns)
+        table = for_members(chunk_of(X, rows), queries["rows"], self.columns, self.keeps_float32)
         queries.update(self.parts.outputs(table, self.probabilities))
 
 

@@ -5,14 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from narwhals.stable.v2.dependencies import is_into_dataframe
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
 from rarekin import _core
 from rarekin.model._schema import Floats, Integers, to_tree
 from rarekin.model._space import Space
-from rarekin.model.columns import take_rows
+from rarekin.model.columns import Columns, take_rows
 from rarekin.model.selection._choice import Choice, Voting
 from rarekin.model.selection._model import Precomputed, SelectionModel
 from rarekin.model.selection._pool import PoolState
@@ -20,10 +18,12 @@ from rarekin.model.selection._precomputed import member_names, precomputed_outpu
 from rarekin.model.selection._queries import ForeignOutputs, MemberInput, positions, subset
 from rarekin.model.selection._rules import Rule
 from rarekin.model.selection._state import RegionSettings, SelectionSet, SelectorState
-from rarekin.training.selection._compile import Placed, compile_pool, is_native
-from rarekin.training.selection._data import LabelledRows, holds_numbers
-from rarekin.training.selection._foreign import ForeignParts, ForeignStage, transform
+from rarekin.training.selection._compile import compile_pool
+from rarekin.training.selection._data import LabelledRows
+from rarekin.training.selection._foreign import ForeignParts, ForeignStage
 from rarekin.training.selection._members import Member, list_members, split_pipeline
+from rarekin.training.selection._native import CompiledMembers, MemberView
+from rarekin.training.selection.boosters._categories import also_knowing
 
 
 @dataclass
@@ -40,6 +40,9 @@ class PreparedPool:
     lacks_probabilities: str | None
     """The kind of a member that has no probabilities, if there is one."""
     precomputed: Precomputed | None = None
+    member_columns: Columns | None = None
+    training_rows: NDArray[np.intp] | None = None
+    """Rows that the pool was trained on, if `fit` trained it."""
     _outputs: dict[bool, ForeignOutputs] = field(default_factory=dict)
     """What Python gave for the selection set, without and with probabilities."""
 
@@ -53,39 +56,26 @@ class PreparedPool:
     ) -> Self:
         """Compile a fitted pool or, with `only`, the members at those positions."""
         steps, ensemble = split_pipeline(pool)
-        table, width = data.table, data.features.shape[1]
-        numeric = np.ones(table.shape[1], dtype=bool)
-        if steps:
-            table = transform(steps, take_rows(table, selection_rows[:1]))
-            width = table.shape[1]
-            numeric = np.full(width, not issparse(table) and np.asarray(table).dtype.kind in "fiub")
-        elif table is not data.features:
-            numeric = holds_numbers(data.columns)
-        names = list(table.columns) if is_into_dataframe(table) else None
-        members = list_members(ensemble, names, table.shape[1])
+        view = MemberView.of(steps, ensemble, data, selection_rows)
+        members = list_members(ensemble, view.names, view.sample.shape[1])
         classes = _all_classes(data.classes, members)
         if only is not None:
             members = [members[position] for position in only]
-
-        native, others, every_column = [], [], np.arange(table.shape[1])
-        for position, member in enumerate(members):
-            columns = every_column if member.columns is None else member.columns
-            if member.labels is not None and is_native(member.estimator) and numeric[columns].all():
-                native.append(
-                    Placed(member.estimator, position, columns, positions(member.labels, classes))
-                )
-            else:
-                others.append(member)
-        foreign = ForeignParts(steps, others, classes, bool(steps and native))
+        compiled = CompiledMembers.of(members, view, classes)
+        if compiled.member_columns:
+            data = replace(data, columns=also_knowing(data.columns, compiled.member_columns))
+        others = compiled.foreign
+        foreign = ForeignParts(steps, others, classes, bool(steps) and len(others) < len(members))
         lacking = (own.estimator for own in members if not hasattr(own.estimator, "predict_proba"))
         return cls(
             pool,
             data,
             selection_rows,
             classes,
-            compile_pool(native, len(members), len(classes), width),
+            compiled.state,
             foreign if steps or others else None,
             next((type(estimator).__name__ for estimator in lacking), None),
+            member_columns=compiled.member_columns,
         )
 
     @classmethod
@@ -101,7 +91,7 @@ class PreparedPool:
             None,
             "a column of labels" if given.ndim == 2 else None,
             Precomputed(member_names(predictions)),
-            {False: outputs, True: outputs},
+            _outputs={False: outputs, True: outputs},
         )
 
     def labels(self) -> NDArray[np.int64]:
@@ -116,18 +106,20 @@ class PreparedPool:
         outputs = {kind: subset(own, places) for kind, own in self._outputs.items()}
         return replace(self, selection_rows=self.selection_rows[places], _outputs=outputs)
 
-    def on_training_rows(self) -> Self:
-        """The same pool with the rows that it was trained on in place of its selection set."""
-        rows = np.delete(np.arange(len(self.data.labels)), self.selection_rows)
+    def on_rows(self, rows: NDArray[np.intp]) -> Self:
+        """The same pool with other rows of the data in place of its selection set."""
         return replace(self, selection_rows=rows, _outputs={})
 
     def member_input(self, probabilities: bool = False) -> MemberInput:
         rows, everything = self.selection_rows, len(self.selection_rows) == len(self.data.labels)
-        if self.foreign and probabilities not in self._outputs:
+        if (self.foreign or self.member_columns) and probabilities not in self._outputs:
             table = self.data.table if everything else take_rows(self.data.table, rows)
-            self._outputs[probabilities] = self.foreign.outputs(table, probabilities)
+            outputs = self.foreign.outputs(table, probabilities) if self.foreign else {}
+            if self.member_columns:
+                outputs["member_rows"] = self.member_columns.encode_quietly(table)
+            self._outputs[probabilities] = outputs
             # Outputs with probabilities hold the votes too, so the members need not run again.
-            self._outputs.setdefault(False, self._outputs[probabilities])
+            self._outputs.setdefault(False, outputs)
         features = self.data.features if everything else self.data.features[rows]
         return {"rows": features, **self._outputs.get(probabilities, {})}
 
@@ -155,7 +147,8 @@ class PreparedPool:
         if space is not None:
             queries = self.member_input(probabilities)
             selection_set = SelectionSet(space, queries, self.selection_labels())
-        columns, foreign = self.data.columns, self.foreign
+        columns, keeps_float32 = self.data.columns, self.data.keeps_float32
+        stage = self.foreign and ForeignStage(self.foreign, columns, probabilities, keeps_float32)
         return SelectionModel(
             classes=self.data.as_given(self.classes),
             columns=columns,
@@ -163,7 +156,8 @@ class PreparedPool:
             selection_rows=self.selection_rows.astype(np.int64),
             members=np.arange(self.compiled.n_members, dtype=np.int64),
             precomputed=self.precomputed,
-            python_stages=(ForeignStage(foreign, columns, probabilities),) if foreign else (),
+            member_columns=self.member_columns,
+            python_stages=(stage,) if stage else (),
         )
 
 
@@ -172,9 +166,25 @@ def _all_classes(classes: NDArray[Any], members: list[Member]) -> NDArray[Any]:
     in_pool = {label for own in members if own.labels is not None for label in own.labels.tolist()}
     if in_pool <= in_data:
         return classes
+    for position, member in enumerate(members):
+        if member.labels is not None and _are_positions(member.labels, classes):
+            raise ValueError(
+                f"Member {position} knows the labels {member.labels.tolist()}, but y holds "
+                f"{classes.tolist()}. Use the same labels for both. An ensemble trains its "
+                "members on the labels' positions, so pass it whole, not its estimators_."
+            )
     if len(in_pool & in_data) < 2:
         raise ValueError(
             f"The pool was fitted on the labels {sorted(in_pool, key=str)}, but y holds "
             f"{sorted(in_data)}. Use the same labels for both."
         )
     return np.array(sorted(in_data | in_pool), dtype=object if classes.dtype == object else None)
+
+
+def _are_positions(labels: NDArray[Any], classes: NDArray[Any]) -> bool:
+    """Whether a member's labels look like positions among the user's, rather than like more."""
+    own, in_data = set(labels.tolist()), set(classes.tolist())
+    # A forest's trees have their positions as floats.
+    is_other_type = labels.dtype.kind == "f" and classes.dtype.kind != "f"
+    is_range = own == set(range(len(own)))
+    return is_range and not own <= in_data and (is_other_type or not in_data <= own)

@@ -15,6 +15,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from rarekin.training._seeding import seed_estimator
+from rarekin.training.selection._members import is_frozen
 
 # With fewer values than this, members train mostly in Python and threads only get in the way.
 _WORTH_THREADS = 50_000
@@ -23,12 +24,6 @@ _RETRIES = 3
 
 def _parts(pool: Any) -> list[Any]:
     return list(pool) if isinstance(pool, list | tuple) else [pool]
-
-
-def _is_frozen(estimator: Any) -> bool:
-    return isinstance(estimator, FrozenEstimator) or (
-        isinstance(estimator, Pipeline) and _is_frozen(estimator[-1])
-    )
 
 
 def _is_fitted(estimator: Any) -> bool:
@@ -49,7 +44,11 @@ def _is_fitted(estimator: Any) -> bool:
 
 def holds_fitted(pool: Any) -> bool:
     """Whether cloning the pool would discard a fit."""
-    return any(_is_fitted(part) for part in _parts(pool) if not _is_frozen(part))
+    return any(_is_fitted(part) for part in _parts(pool) if not is_frozen(part))
+
+
+def was_fitted_elsewhere(pool: Any, prefit: bool) -> bool:
+    return prefit or any(map(is_frozen, _parts(pool)))
 
 
 def needs_training(pool: Any, prefit: bool) -> bool:
@@ -104,7 +103,7 @@ def _fit_pool(pool: Any, X: Any, y: NDArray[Any], n_jobs: int | None) -> Any:
     ensemble = pool
     while isinstance(ensemble, Pipeline):
         ensemble = ensemble[-1]
-    if not _is_frozen(ensemble) and getattr(ensemble, "n_jobs", 1) is None:
+    if not is_frozen(ensemble) and getattr(ensemble, "n_jobs", 1) is None:
         ensemble.set_params(n_jobs=n_jobs)
     # Bagging would otherwise start processes, which takes longer than most pools take to train.
     with parallel_config(prefer="threads"):

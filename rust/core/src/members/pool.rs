@@ -4,28 +4,35 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
-use super::group::{Group, PoolShape};
+use super::boosted::{BoostedMembers, BoostedState};
+use super::group::{Group, PoolShape, has_gaps};
 use super::linear::{LinearMembers, LinearState};
 use super::outputs::{Class, Outputs};
+use super::ramps::{RampState, Ramps};
 use super::trees::{TreeMembers, TreeState};
 use crate::simd::Level;
+use crate::state::{Vector, indices};
 use crate::{Executor, Matrix, Result, ensure};
 
 /// Rows per block: enough to repay loading a tree into the cache.
 const MAX_BLOCK: usize = 256;
 const BLOCK_BYTES: usize = 1 << 20;
 
-/// Members that neither `linear` nor `trees` holds are foreign.
+/// Members that none of `linear`, `trees` and `boosted` holds are foreign.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PoolState<'a> {
     pub n_members: usize,
     pub n_classes: usize,
     pub n_features: usize,
-    pub accepts_nan: bool,
+    /// The features in which some native member refuses missing values.
     #[serde(borrow)]
+    pub complete_features: Vector<'a, i64>,
+    /// What the native members read in place of the features themselves.
+    pub ramps: Option<RampState<'a>>,
     pub linear: Option<LinearState<'a>>,
     pub trees: Option<TreeState<'a>>,
+    pub boosted: Option<BoostedState<'a>>,
 }
 
 /// What the members need for some rows.
@@ -50,20 +57,28 @@ impl MemberInput<'_> {
 
 pub struct Pool {
     shape: PoolShape,
+    ramps: Option<Ramps>,
     groups: Vec<Box<dyn Group>>,
     foreign: Vec<usize>,
-    accepts_nan: bool,
+    complete_features: Vec<usize>,
 }
 
 impl Pool {
     pub fn new(state: &PoolState) -> Result<Self> {
         let shape = PoolShape::new(state.n_members, state.n_classes, state.n_features)?;
+        let ramps = state.ramps.as_ref().map(|ramps| Ramps::new(ramps, shape.n_features));
+        let ramps = ramps.transpose()?;
+        let width = ramps.as_ref().map_or(shape.n_features, Ramps::width);
+        let inner = PoolShape::new(shape.n_members, shape.n_classes, width)?;
         let mut groups: Vec<Box<dyn Group>> = Vec::new();
         if let Some(linear) = &state.linear {
-            groups.push(Box::new(LinearMembers::new(linear, shape)?));
+            groups.push(Box::new(LinearMembers::new(linear, inner)?));
         }
         if let Some(trees) = &state.trees {
-            groups.push(Box::new(TreeMembers::new(trees, shape)?));
+            groups.push(Box::new(TreeMembers::new(trees, inner)?));
+        }
+        if let Some(boosted) = &state.boosted {
+            groups.push(Box::new(BoostedMembers::new(boosted, inner)?));
         }
         let mut native = vec![false; shape.n_members];
         for &member in groups.iter().flat_map(|group| group.members()) {
@@ -71,7 +86,8 @@ impl Pool {
             native[member] = true;
         }
         let foreign = (0..shape.n_members).filter(|&member| !native[member]).collect();
-        Ok(Self { shape, groups, foreign, accepts_nan: state.accepts_nan })
+        let complete_features = indices(&state.complete_features, shape.n_features, "a feature")?;
+        Ok(Self { shape, ramps, groups, foreign, complete_features })
     }
 
     pub fn shape(&self) -> PoolShape {
@@ -87,13 +103,11 @@ impl Pool {
     pub fn check(&self, input: &MemberInput, probabilities: bool) -> Result<()> {
         if !self.groups.is_empty() {
             input.rows.check_features(self.shape.n_features)?;
+            let gap = |row: &[f64]| self.complete_features.iter().any(|&at| row[at].is_nan());
             ensure!(
-                self.accepts_nan
-                    || !input
-                        .rows
-                        .values()
-                        .iter()
-                        .fold(false, |found, value| found | value.is_nan()),
+                self.complete_features.is_empty()
+                    || !has_gaps(input.rows)
+                    || !input.rows.rows().any(gap),
                 "X contains NaN, which some members of the pool do not accept; impute it, or use a pool of trees"
             );
         }
@@ -123,9 +137,9 @@ impl Pool {
     /// The rows per task: few enough to stay in cache and to give each thread several tasks.
     pub fn block_rows(&self, n_rows: usize, probabilities: bool, threads: usize) -> usize {
         let PoolShape { n_members, n_classes, n_features } = self.shape;
-        let row_bytes =
-            8 * n_features + n_members * (2 + usize::from(probabilities) * 8 * n_classes);
-        let shared = (n_rows / threads.saturating_mul(8).max(1)).max(1).next_multiple_of(32);
+        let width = self.ramps.as_ref().map_or(n_features, Ramps::width);
+        let row_bytes = 8 * width + n_members * (2 + usize::from(probabilities) * 8 * n_classes);
+        let shared = (n_rows / threads.saturating_mul(8).max(1)).max(1).next_multiple_of(64);
         (BLOCK_BYTES / row_bytes).min(shared).clamp(1, MAX_BLOCK)
     }
 
@@ -144,8 +158,16 @@ impl Pool {
         outputs.votes.resize(n_rows * n_members, 0);
         outputs.probabilities.clear();
         outputs.probabilities.resize(n_rows * outputs.width, 0.0);
+        let mut ramped = Vec::new();
+        let rows = match &self.ramps {
+            Some(ramps) if !self.groups.is_empty() => {
+                ramped.resize(n_rows * ramps.width(), 0.0);
+                ramps.apply(level, input.rows, &mut ramped)
+            }
+            _ => input.rows,
+        };
         for group in &self.groups {
-            group.evaluate(level, input.rows, outputs);
+            group.evaluate(level, rows, outputs);
         }
         for (row, votes) in
             input.foreign_votes.iter().flat_map(|votes| votes.rows()).take(n_rows).enumerate()

@@ -75,7 +75,7 @@ def _selection(state: Tree, is_precomputed: bool) -> Tree:
         selection_set = {"queries": state["selection"], **_only(state, "space", "labels")}
     return {
         "selector": {
-            "pool": state["pool"],
+            "pool": _pool(state["pool"]),
             "selection_set": selection_set,
             "region": _region(settings),
             "rule": _competence_rule(settings),
@@ -85,7 +85,35 @@ def _selection(state: Tree, is_precomputed: bool) -> Tree:
         "selection_rows": state["selection_rows"],
         "members": state.get("members", np.arange(min(state["pool"]["n_members"], _MOST_MEMBERS))),
         "precomputed": _only(state, "member_names") if is_precomputed else None,
+        "member_columns": None,
         "meta_feature_mask": state.get("meta_feature_mask"),
+    }
+
+
+def _pool(pool: Tree) -> Tree:
+    linear, trees = pool["linear"], pool["trees"]
+    if linear is not None:
+        scores = _only(linear, "members", "links", "score_offsets", "class_offsets", "classes")
+        linear = {"scores": scores, **_only(linear, "coefficients", "intercepts")}
+    if trees is not None:
+        nodes = _only(trees, "left", "right", "feature", "threshold", "missing_goes_left")
+        values = trees["leaf_values"]
+        leaves, classes = np.nonzero(values)
+        trees = {
+            "members": trees["members"],
+            "nodes": {"offsets": trees["node_offsets"], **nodes},
+            "leaf_offsets": np.searchsorted(leaves, range(len(values) + 1)).astype(np.int64),
+            "leaf_classes": classes.astype(np.uint16),
+            "leaf_probabilities": values[leaves, classes],
+        }
+    n_complete = 0 if pool["accepts_nan"] else min(pool["n_features"], _MOST_COLUMNS)
+    return {
+        **_only(pool, "n_members", "n_classes", "n_features"),
+        "complete_features": np.arange(n_complete, dtype=np.int64),
+        "ramps": None,
+        "linear": linear,
+        "trees": trees,
+        "boosted": None,
     }
 
 

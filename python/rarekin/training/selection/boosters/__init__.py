@@ -1,0 +1,1 @@
+"""Reading gradient-boosted classifiers from their public dumps, without importing a library."""
