@@ -2,6 +2,7 @@
 
 import copy
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -15,11 +16,21 @@ import rarekin
 from rarekin import _core
 from rarekin.model._schema import to_tree
 from rarekin.model.file._migrations._version_1_committee import _trees
+from rarekin.training._boosting import BoosterSettings
 from tests.recommended.examples import blobs, fit, orders
 from tests.twins import boosting
 from tests.twins import recommended as twin
 
 VERSION_1 = Path(__file__).parents[1] / "model_files" / "v1" / "RarekinClassifier-text.rk"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def few_trees():
+    """The twin takes its time over each split."""
+    with patch(
+        "rarekin.training.committee._trees.BoosterSettings", partial(BoosterSettings, max_rounds=20)
+    ):
+        yield
 
 
 @settings(max_examples=8)

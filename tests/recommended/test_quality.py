@@ -60,6 +60,16 @@ def test_a_date_gives_the_weekday_and_the_trend_but_no_single_day():
     assert found[200] < 0.25
 
 
+def test_numbers_that_spell_the_date_are_not_paired():
+    rng = np.random.default_rng(0)
+    on = pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(200, size=4000), "D")
+    X = pd.DataFrame({"month": on.month, "day": on.day, "on": on})
+    y = rng.random(4000) < rng.choice([0.02, 0.5], 201, p=[0.8, 0.2])[on.day_of_year]
+    with_date, without = (fit(own, y)._model.committees for own in (X, X[["month", "day"]]))
+    assert without.committees[0].features.pairs
+    assert not with_date.committees[0].features.pairs
+
+
 @pytest.mark.parametrize(("jitter", "with_groups"), [(0, False), (0.05, False), (0.6, True)])
 def test_snapshots_of_a_customer_teach_what_one_would(jitter, with_groups):
     (X, y), (queries, truth) = blobs(800, 10, gap=1.5), blobs(4000, 10, gap=1.5, seed=1)

@@ -91,6 +91,12 @@ class TrainingData:
         logs = np.log(self.masses / self.masses.sum())
         return np.diff(logs) if len(logs) == 2 else logs
 
+    @cached_property
+    def time_orders(self) -> list[Indices]:
+        """The rows in order of each date."""
+        dates = [at for at, column in enumerate(self.columns) if column.role is Role.TIME]
+        return [np.argsort(self.table[:, at], kind="stable") for at in dates]
+
     @property
     def n_outputs(self) -> int:
         return len(self.prior)

@@ -24,7 +24,7 @@ _MOST_IDENTITIES, _LEAST_ROWS_FOR_IDENTITY = 250, 20
 _FEW_VALUES = 32
 _LEAST_RARE_ROWS_FOR_PAIRS = 100
 _ROWS_FOR_SCALE = 8000
-_ODD_GAP = 4.0
+_ODD_GAP, _SELDOM = 4.0, 0.25
 _KINDS = {0: FeatureKind.NUMBER, 1: FeatureKind.RISING, -1: FeatureKind.FALLING}
 
 
@@ -110,7 +110,15 @@ def _of_column(column: int, data: TrainingData) -> tuple[list[Feature], Coded | 
         singles = values.clip(-1e38, 1e38).astype(np.float32)
         distinct = np.unique(singles)
         coded = Coded(np.searchsorted(distinct, singles), distinct.astype(np.float64))
+        coded = None if _follows_a_date(coded.codes, data) else coded
     return features, coded
+
+
+def _follows_a_date(codes: Indices, data: TrainingData) -> bool:
+    """Whether the codes seldom change as time passes. A pair of such would name single days."""
+    changes_by_chance = len(codes) - np.square(np.bincount(codes)).sum() / len(codes)
+    changes = (np.count_nonzero(np.diff(codes[order])) for order in data.time_orders)
+    return any(count < _SELDOM * changes_by_chance for count in changes)
 
 
 def _steps_to_odd_values(sample: Floats) -> list[Scale]:
