@@ -52,7 +52,19 @@ def test_the_model_remembers_how_numbers_and_dates_are_written(cli, visits):
 
     assert_allclose(chances(predict("3.500", "03/04/2024")), expected)
     assert_allclose(chances(predict("3500.0", "04/03/2024", "--decimal . --day-first")), expected)
-    assert "line 2: column 'income' holds '3500.0'" in predict("3500.0", "03/04/2024").err
+    assert_allclose(chances(predict("3500.0", "03/04/2024")), expected)
+    both = "2.75,40,HQ,03/04/2024,True\n3.500"
+    assert "line 3: column 'income' holds '3.500', whose" in predict(both, "03/04/2024").err
+
+
+def test_a_model_from_an_ordinary_file_takes_other_dates(cli, visits):
+    visits.to_csv("t.csv", index=False)
+    assert cli("fit t.csv --target risk --folds 0 -o m.rk --model FRNN").status == 0
+    for style in ("%d/%m/%Y", "%m/%d/%Y"):
+        visits.to_csv("new.csv", index=False, date_format=style)
+        assert cli("predict m.rk new.csv").out == cli("predict m.rk t.csv").out
+    visits[visits["day"].dt.day < 13].to_csv("new.csv", index=False, date_format=style)
+    assert "--day-first or --no-day-first" in cli("predict m.rk new.csv").err
 
 
 def test_a_model_from_an_ordinary_file_takes_decimal_commas(cli, loan_model, loans):

@@ -101,6 +101,11 @@ def test_a_fault_in_a_sheet_is_named_by_its_row(tmp_path):
         read_table(workbook(tmp_path / "t.xlsx", Loans=rows))
 
 
+def test_totals_below_a_sheet_are_no_row(tmp_path):
+    with pytest.raises(ValueError, match=r"row 6: .* totals"):
+        read_table(workbook(tmp_path / "t.xlsx", Loans=[*ROWS, ["Total", 9, None, 1]]))
+
+
 def test_a_small_workbook_cannot_hold_a_huge_table(tmp_path, monkeypatch):
     book = openpyxl.Workbook()
     book.active["XFD1"] = book.active["A1048576"] = datetime(2024, 1, 1)
@@ -115,6 +120,7 @@ def test_a_small_workbook_cannot_hold_a_huge_table(tmp_path, monkeypatch):
 def test_json_lines(write, monkeypatch, block_bytes):
     monkeypatch.setattr(_json_lines, "_BLOCK_BYTES", block_bytes)
     text = FRAME.to_json(orient="records", lines=True).replace('"age":null,', "")
+    assert len(read_table(write("t.jsonl", '{"x": NaN, "y": "NaN"}'))[0].dropna()) == 0
     check(write("t.jsonl", text.replace("31.0", "31").replace("\n", "\r\n \n")))
 
 

@@ -3,22 +3,25 @@
 import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from rarekin.cli._arguments import file_options
+from rarekin.cli._spelling import Spelling
 from rarekin.cli._surprises import Surprises
 from rarekin.io._categories import as_bag_ids, as_text
 from rarekin.io._formats import open_source
 from rarekin.io._source import Batch, listing
-from rarekin.io._values import cell_error, is_numeric, read_values, settle_decimal_mark
+from rarekin.io._values import (
+    cell_error,
+)
 from rarekin.model._predictor import Predictor
 from rarekin.model.bags import Bags
 from rarekin.model.bags._grouping import group_rows
-from rarekin.model.columns import CellError, Kind
+from rarekin.model.columns import CellError
 
 _BATCH_VALUES = 2**21
 _MAX_BATCH_ROWS = 2**16
@@ -52,28 +55,19 @@ class QueryFile:
         self._names = self._names or self._features_by_position()
         self._headings = self._match_columns()
         """The file's name for each of the model's columns."""
-        self._columns = list(map(columns.column, range(columns.n_columns)))
-        self._numbers = {
-            heading: column.decimal
-            for heading, column in zip(self._headings, self._columns, strict=True)
-            if column.kind == Kind.NUMBER and not column.is_duration
-        }
-        """The decimal mark that training remembers for each column of numbers, if any."""
-        if source.file.options.decimal or source.is_mark_certain:
-            self._numbers = dict.fromkeys(self._numbers)
-        elif len(marks := set(self._numbers.values())) == 1:
-            source.decimal = marks.pop() or source.decimal
+        described = map(columns.column, range(columns.n_columns))
+        self._spelling = Spelling(source, dict(zip(self._headings, described, strict=True)))
         self._surprises = Surprises(columns, self._headings)
         width = columns.n_features + len(predictor.classes_)
         self._batch_rows = min(_MAX_BATCH_ROWS, max(1, _BATCH_VALUES // width))
 
     def __iter__(self) -> Iterator[Queries]:
         """Yield every row, or every bag, in the file's order."""
-        is_empty = True
+        has_rows = False
         for queries in self._rows() if self.bag is None else self._bags(self.bag):
-            is_empty = False
+            has_rows = True
             yield queries
-        if is_empty:
+        if not has_rows:
             raise self.source.error("there are no rows of data.")
         self._surprises.finish()
 
@@ -128,25 +122,13 @@ class QueryFile:
 
     def _batches(self, *more: str) -> Iterator[Batch]:
         names = list(dict.fromkeys([*self._headings, *self._ids, *more]))
-        marks = (None, self.source.decimal)
-        numbers = {name for name, mark in self._numbers.items() if mark in marks}
-        numbers.difference_update(self._ids, more)
+        numbers = self._spelling.plain_numbers().difference(self._ids, more)
         return filter(None, self.source.batches(names, self._batch_rows, numbers))
 
     def _features(self, batch: Batch) -> pa.Table:
-        """The model reads the cells itself, but for those on which the options have a say."""
-        day_first, arrays = self.source.file.options.day_first, []
-        settle_decimal_mark(batch, list(self._numbers))
-        for heading, column in zip(self._headings, self._columns, strict=True):
-            cells = batch.columns[heading]
-            if heading in self._numbers and not is_numeric(cells):
-                mark = self._numbers[heading] or self.source.decimal
-                cells = read_values(batch, heading, replace(column, decimal=mark))
-            elif column.kind == Kind.DATE and day_first is not None:
-                cells = read_values(batch, heading, replace(column, day_first=day_first))
-            arrays.append(cells)
+        arrays = self._spelling.read(batch)
         self._surprises.look_at(batch)
-        return pa.table(arrays, names=self._names)
+        return pa.table([arrays[heading] for heading in self._headings], names=self._names)
 
     def _id_columns(self, batch: Batch) -> dict[str, pa.Array]:
         def keeps_type(kind: pa.DataType) -> bool:

@@ -2,11 +2,10 @@
 
 import warnings
 
-import numpy as np
 import pyarrow as pa
 
 from rarekin.io._source import Batch
-from rarekin.io._values import reader_of
+from rarekin.io._values import is_empty, reader_of
 from rarekin.model.columns import CellError, Columns, Kind
 from rarekin.model.columns._drift import Drift
 
@@ -27,7 +26,7 @@ class Surprises:
 
     def look_at(self, batch: Batch) -> None:
         self._n_rows += len(batch)
-        self._empty = [at for at in self._empty if _is_empty(batch.columns[self._headings[at]])]
+        self._empty = [at for at in self._empty if is_empty(batch.columns[self._headings[at]])]
         for name, reader in list(self._readers.items()):
             cells = batch.columns[name]
             try:
@@ -46,11 +45,3 @@ class Surprises:
         with warnings.catch_warnings():
             warnings.simplefilter("always")
             drift.warn({}, self._columns.gap_shares, self._headings.__getitem__)
-
-
-def _is_empty(cells: pa.Array) -> bool:
-    if cells.null_count == len(cells):
-        return True
-    if pa.types.is_dictionary(cells.type):
-        return len(cells.dictionary) == 1 and cells.dictionary[0].as_py() == ""
-    return pa.types.is_floating(cells.type) and bool(np.isnan(cells.to_numpy(False)).all())

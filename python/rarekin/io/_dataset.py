@@ -17,7 +17,7 @@ from rarekin.io._categories import (
     merge_spellings,
 )
 from rarekin.io._source import Batch, Source, joined
-from rarekin.io._values import is_numeric, learn_kind, read_values, settle_decimal_mark
+from rarekin.io._values import is_empty, is_numeric, learn_kind, read_values, settle_decimal_mark
 from rarekin.model.bags import Bags
 from rarekin.model.columns import CellError, Column, Kind
 
@@ -121,7 +121,7 @@ def read_dataset(
     if not batch:
         raise source.error("there are no rows of data.")
     # A separator at the end of each line makes a column with neither name nor values.
-    names = [name for name in names if not (name in source.unnamed and _is_empty(batch, name))]
+    names = [n for n in names if not (n in source.unnamed and is_empty(batch.columns[n]))]
     if target is None and target_name is None and names:
         target_name = names[-1]
     if bags and bag_name == target_name:
@@ -139,13 +139,6 @@ def read_dataset(
     if bag_name is not None:
         data.bag_ids = as_bag_ids(batch, bag_name)
     return data
-
-
-def _is_empty(batch: Batch, name: str) -> bool:
-    cells = batch.columns[name]
-    if is_numeric(cells):
-        return cells.null_count == len(cells)
-    return not as_categories(batch, name).values
 
 
 def _has_comma(cells: pa.Array) -> bool:

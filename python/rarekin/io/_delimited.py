@@ -36,7 +36,7 @@ class DelimitedSource(Source):
         separator, header, rows, first_line, width = self._layout
         self._skip = len("".join(top[:first_line]).encode())
         self._samples = [row for row in rows if len(row) == width]
-        self.top_cells = cells = list(chain.from_iterable(self._samples))
+        cells = list(chain.from_iterable(self._samples))
         self.separator, self.has_header = separator.replace(ALIGNED, " "), bool(header)
         self.decimal = self.decimal or shown_decimal_mark(cells)
         is_told = self.file.options.header or known.intersection(map(fold, header))
@@ -47,12 +47,12 @@ class DelimitedSource(Source):
         self._set_names([name or f"column{number + 1}" for number, name in enumerate(header)])
         self.unnamed = {name for name, cell in zip(self.names, header, strict=True) if not cell}
         columns = zip(*self._samples, strict=True)
-        self._tops = dict(zip([*self.index, *self.names], columns, strict=False))
+        self.tops = dict(zip([*self.index, *self.names], columns, strict=False))
         self.spare = [] if header[-1] or any(cells[width - 1 :: width]) else self.names[-1:]
 
     def possible_codes(self) -> set[str]:
         """Codes such as postcodes are digits of one length."""
-        tops = {name: top for name, top in self._tops.items() if "".join(top).isdigit()}
+        tops = {name: top for name, top in self.tops.items() if "".join(top).isdigit()}
         lengths = {name: set(map(len, top)) - {0} for name, top in tops.items()}
         return {name for name, found in lengths.items() if len(found) == 1 and found != {1}}
 
@@ -67,7 +67,7 @@ class DelimitedSource(Source):
         # While 1.234 may be over a thousand, pyarrow is given a mark that no number has.
         mark = self.decimal or ("." if self.separator == "," else "\x1f")
         is_plain = re.compile(_PLAIN % mark, re.ASCII).fullmatch
-        typed = {name for name in numbers if is_plain("\n".join([*self._tops.get(name, ()), ""]))}
+        typed = {name for name in numbers if is_plain("\n".join([*self.tops.get(name, ()), ""]))}
 
         def parse(block: Block) -> tuple[pa.Table, np.ndarray]:
             with suppress(pa.ArrowInvalid):

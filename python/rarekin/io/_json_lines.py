@@ -1,5 +1,6 @@
 """JSON Lines: one object on each line, whose keys are the columns."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
@@ -13,6 +14,8 @@ from rarekin.io._source import Batch, Source
 from rarekin.io._text_file import TextFile
 
 _BLOCK_BYTES = 2**22
+# Python's json module writes NaN, which JSON does not have.
+_TEXT_OR_NAN = re.compile(rb'("(?:[^"\\\n]++|\\.)*+"?)|NaN')
 
 Lines = tuple[list[bytes], np.ndarray]
 """Lines that are not blank, and their numbers."""
@@ -90,6 +93,8 @@ class JsonLinesSource(Source):
         text = b"\n".join(lines)
         if not all(line.lstrip().startswith(b"{") for line in lines):
             return "it is no object"
+        if b"NaN" in text:
+            text = _TEXT_OR_NAN.sub(lambda match: match[1] or b"null", text)
         reading = json.ReadOptions(use_threads=False, block_size=len(text) + 1)
         try:
             table = json.read_json(pa.py_buffer(text), reading, json.ParseOptions(self._texts))

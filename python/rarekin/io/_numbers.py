@@ -21,6 +21,12 @@ def are_gaps(cells: list[str]) -> np.ndarray:
     return number_marks(cells) == _GAP
 
 
+def first_ambiguous(cells: list[str]) -> int | None:
+    """The position of the first cell that is another number under each decimal mark."""
+    both = np.flatnonzero(number_marks(cells) == _POINT | _COMMA).tolist()
+    return next((at for at in both if "." in cells[at] or "," in cells[at]), None)
+
+
 def shown_decimal_mark(cells: Collection[str]) -> str | None:
     """The decimal mark that these cells show, or None if they show neither or both."""
     with_point = [cell for cell in cells if "." in cell]

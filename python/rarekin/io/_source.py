@@ -89,11 +89,11 @@ class Source(ABC):
     separator = ","
     is_mark_certain = False
     """Whether the format, and not the writer, sets the decimal mark."""
-    top_cells: list[str]
-    """The cells of the first rows, for a format without types."""
+    tops: dict[str, tuple[str, ...]]
+    """Each column's first cells, for a format without types."""
 
     def __init__(self, file: DataFile) -> None:
-        self.file, self.top_cells = file, []
+        self.file, self.tops = file, {}
         self.decimal = file.options.decimal
         """The decimal mark of numbers held as text, or None while the file has not shown it."""
 

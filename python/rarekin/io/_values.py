@@ -1,11 +1,12 @@
 """A file's columns of numbers, booleans and dates. `Columns` tells their kinds and reads them."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
-from rarekin.io._numbers import are_numbers, shown_decimal_mark
+from rarekin.io._numbers import are_numbers, first_ambiguous, shown_decimal_mark
 from rarekin.io._source import Batch
 from rarekin.model.columns import CellError, Column, Columns, Kind, Layout, Zone
 from rarekin.model.columns._frames import ArrowTable
@@ -19,6 +20,15 @@ def is_numeric(column: pa.Array) -> bool:
     return any(is_kind(column.type) for is_kind in kinds)
 
 
+def is_empty(column: pa.Array) -> bool:
+    """Whether every cell is a gap."""
+    if column.null_count == len(column):
+        return True
+    if pa.types.is_dictionary(column.type):
+        return not any(str(value.as_py()).strip() for value in column.dictionary)
+    return pa.types.is_floating(column.type) and bool(np.isnan(column.to_numpy(False)).all())
+
+
 def settle_decimal_mark(batch: Batch, names: list[str]) -> None:
     """Look further down for the mark, if the top of the file showed none."""
     source = batch.source
@@ -27,7 +37,7 @@ def settle_decimal_mark(batch: Batch, names: list[str]) -> None:
         texts = [c.dictionary.to_pylist() for c in columns if pa.types.is_dictionary(c.type)]
         cells = [cell for column in texts for cell in column if "." in cell or "," in cell]
         numbers = np.array(cells, dtype=object)[are_numbers(cells)].tolist()
-        source.decimal = shown_decimal_mark(source.top_cells + numbers)
+        source.decimal = shown_decimal_mark([*chain.from_iterable(source.tops.values()), *numbers])
 
 
 def learn_kind(batch: Batch, name: str) -> tuple[Column, list[str]]:
@@ -58,7 +68,8 @@ def read_values(batch: Batch, name: str, column: Column) -> pa.Array:
     column = replace(column, position=0)
     is_quantity = column.kind == Kind.NUMBER and not column.is_duration
     if is_quantity and column.decimal is None and source.separator == ";":
-        _refuse_points(batch, name)
+        # Files with semicolons mostly come from places where 1.234 is over a thousand.
+        refuse_ambiguous_numbers(batch, name)
     try:
         values = reader_of(column).encode_quietly(pa.table([cells], [name]))[:, 0]
     except CellError as error:
@@ -89,14 +100,13 @@ def cell_error(batch: Batch, name: str, error: CellError) -> ValueError:
     return batch.error(error.row, f"column {name!r} {problem}")
 
 
-def _refuse_points(batch: Batch, name: str) -> None:
-    """Files with semicolons mostly come from places where 1.234 is over a thousand."""
+def refuse_ambiguous_numbers(batch: Batch, name: str) -> None:
+    """Refuse text such as 1.234, which is one number under each decimal mark."""
     cells = batch.columns[name]
     texts = cells.dictionary.to_pylist()
-    for code in np.flatnonzero(are_numbers(texts)).tolist():
-        if "." in texts[code]:
-            problem = (
-                f"holds {texts[code][:60]!r}, whose decimal mark is in doubt. "
-                "Set the `decimal` option to '.' or ','."
-            )
-            raise cell_error(batch, name, CellError(problem, cells.indices.index(code).as_py(), 0))
+    if (code := first_ambiguous(texts)) is not None:
+        raise batch.error(
+            cells.indices.index(code).as_py(),
+            f"column {name!r} holds {texts[code][:60]!r}, whose decimal mark is in doubt. "
+            f"Set {batch.source.file.options.spell('decimal')} to '.' or ','.",
+        )

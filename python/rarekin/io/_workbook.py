@@ -17,7 +17,7 @@ from rarekin.io._source import DataFile, fold, listing
 from rarekin.io._text_file import TextFile
 from rarekin.model._extras import import_extra
 
-_SEPARATOR = "\x1e"  # XML cannot hold this character, so no cell does.
+_SEPARATOR = "\x01"  # XML cannot hold this character, so no cell does.
 _MAX_BYTES = 2**26
 _MAX_EXPANSION = 64
 _MAX_ROWS = 2**20
