@@ -34,6 +34,7 @@ SAME_TABLE = {
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
     "title": "Risk,,,\n,,,\n" + CLEAN,
+    "blank lines above": "\n" * 100 + CLEAN,
     "bare title": "Customers, 2024\n\n" + CLEAN,
     "group names above the header": "Person,Money,Place,\n" + CLEAN,
     "empty rows": CLEAN.replace("high\n", "high\n\n,,,\n  \n") + ",,,\n\n",

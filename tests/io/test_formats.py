@@ -110,8 +110,8 @@ def test_a_small_workbook_cannot_hold_a_huge_table(tmp_path, monkeypatch):
     book = openpyxl.Workbook()
     book.active["XFD1"] = book.active["A1048576"] = datetime(2024, 1, 1)
     book.save(tmp_path / "far.xlsx")
-    monkeypatch.setattr(_workbook, "_MAX_BYTES", 2**18)
-    for path in tmp_path / "far.xlsx", workbook(tmp_path / "t.xlsx", a=[["x" * 30_000]] * 99):
+    monkeypatch.setattr(_workbook, "_MAX_BYTES", 2**15)
+    for path in tmp_path / "far.xlsx", workbook(tmp_path / "t.xlsx", a=[["x" * 30_000]] * 999):
         with pytest.raises(ValueError, match="past the limit"):
             read_table(path)
 

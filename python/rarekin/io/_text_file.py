@@ -13,6 +13,7 @@ from rarekin.io._source import DataFile
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 MAX_ROW_BYTES = 2**23
 _BYTES_PER_VALUE = 8
+_LINE_COST = 100
 # Real tables pack to about a fifth. A file that expands far more is measured before it is held.
 _USUAL_EXPANSION = 32
 
@@ -55,11 +56,13 @@ class TextFile:
             yield rest if rest.endswith(b"\n") else rest + b"\n"
 
     def first_lines(self, count: int) -> list[str]:
-        """The first lines with their ends, or fewer if they are very long."""
+        """The lines, with their ends, up to `count` that are not blank, or fewer if long."""
         lines: list[bytes] = []
-        for piece in self.pieces(2**14):
-            lines += piece.splitlines(keepends=True)[: count - len(lines)]
-            if len(lines) == count or sum(map(len, lines)) > MAX_ROW_BYTES:
+        size = 0
+        for line in (line for piece in self.pieces(2**14) for line in piece.splitlines(True)):
+            lines.append(line)
+            size, count = size + len(line) + _LINE_COST, count - (not line.isspace())
+            if not count or size > MAX_ROW_BYTES:
                 break
         return [self.decode(line, number) for number, line in enumerate(lines)]
 

@@ -18,8 +18,10 @@ from rarekin.io._text_file import TextFile
 from rarekin.model._extras import import_extra
 
 _SEPARATOR = "\x01"  # XML cannot hold this character, so no cell does.
-_MAX_BYTES = 2**26
+_MAX_BYTES = 2**23
 _MAX_EXPANSION = 64
+# Gaps take no room in a workbook, and a text is stored once however many cells have it.
+_TEXT_PER_BYTE = 8
 _MAX_ROWS = 2**20
 
 
@@ -92,7 +94,7 @@ class _Sheet(TextFile):
             first, width = min([first, *filled[:1]]), max(width, len(cells))
             rows.append(cells)
             size += len(values) + sum(map(len, cells))
-            self._check_size(max(size, len(rows) * width))
+            self._check_size(max(size, len(rows) * width) // _TEXT_PER_BYTE)
             if len(rows) > _MAX_ROWS:
                 raise _Refusal(f"it passes Excel's limit of {_MAX_ROWS:,} rows.")
         text = io.StringIO()
