@@ -133,6 +133,7 @@ def run(models: dict, shuffles: int, n_jobs: int, baseline: bool = False) -> Com
         models,
         paper_sets(),
         n_repeats=shuffles,
+        join_copies=False,
         nested=True,
         preprocessor=MinMaxScaler(),
         baseline=baseline,

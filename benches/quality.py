@@ -30,7 +30,7 @@ COLLECTIONS = {"paper": paper_sets, "others": other_sets}
 
 def score(models: dict, sets: object, **options: int) -> np.ndarray:
     """Scores by model, set and metric. The folds depend only on the labels."""
-    result = compare(models, sets, **options)
+    result = compare(models, sets, join_copies=False, **options)
     return np.stack([result.scores(metric).T for metric in METRICS], axis=-1)
 
 

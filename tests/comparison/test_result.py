@@ -4,8 +4,8 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from rarekin.comparison import Comparison
-from rarekin.evaluation._metrics import METRICS, _areas
+from rarekin.comparison import Comparison, Failure
+from rarekin.evaluation._metrics import METRICS, areas
 from rarekin.evaluation._plots import cliques
 from rarekin.evaluation._statistics import critical_difference, critical_wins, holm
 
@@ -18,7 +18,9 @@ def comparison_of(scores, models="abc"):
         for model, score in zip(models, row, strict=True)
         if not np.isnan(score)
     ]
-    return Comparison(list(models), {str(d): [] for d in range(len(scores))}, records, [], [])
+    failures = [Failure(str(d), models[m], "", "") for d, m in np.argwhere(np.isnan(scores))]
+    classes = {str(d): [] for d in range(len(scores))}
+    return Comparison(list(models), classes, records, failures, [])
 
 
 SCORES = np.random.default_rng(0).random((15, 3)) + np.array([0.5, 0.2, 0])
@@ -26,13 +28,42 @@ SCORES = np.random.default_rng(0).random((15, 3)) + np.array([0.5, 0.2, 0])
 
 def test_a_score_of_minus_infinity_ranks_last():
     positive = np.array([True, False, True, False])
-    assert_allclose(_areas(positive, np.array([2, 1, -np.inf, -np.inf])), [0.625, 0.75])
+    assert_allclose(areas(positive, np.array([2, 1, -np.inf, -np.inf])), [0.625, 0.75])
 
 
-def test_ranks_share_ties_and_put_failures_last():
+def test_ranks_share_ties_and_leave_out_data_sets_with_a_failure():
     result = comparison_of([[0.1 + 0.2, 0.3, 0.1], [np.nan, 0.0, 0.9]])
-    assert list(result.ranks().items()) == [("b", 1.75), ("c", 2.0), ("a", 2.25)]
-    assert result.ranks("fit_time") == {"a": 2.75, "b": 1.75, "c": 1.5}
+    assert result.ranks() == {"a": 1.5, "b": 1.5, "c": 3}
+    assert list(result.ranks("fit_time").items()) == [("c", 1), ("a", 2.5), ("b", 2.5)]
+
+
+def test_failures_are_marked_and_make_no_difference_significant():
+    scores = np.ones((30, 3))
+    scores[4:, 2] = np.nan
+    result = comparison_of(scores)
+    assert result.friedman().p == result.friedman().holm_p["c"] == 1
+    assert result.duels("a")["c"] == (0, 4, 0, 1, 1)
+    diagram, chart = Figure().subplots(2)
+    result.plot_critical_difference(ax=diagram)
+    result.plot_win_tie_loss(ax=chart)
+    assert any("c *" in text.get_text() for text in diagram.texts)
+    assert "c *" in [label.get_text() for label in chart.get_yticklabels()]
+    assert str(result).count("\nc * ") == 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_model_that_always_fails_has_no_rank():
+    result = comparison_of(np.column_stack([SCORES, np.full(15, np.nan)]), "abcd")
+    assert np.isnan(result.ranks()["d"])
+    assert result.friedman() == comparison_of(SCORES).friedman()
+    assert "Friedman" in str(result)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_table_prints_when_every_data_set_has_a_failure():
+    result = comparison_of([[np.nan, 1, 2], [1, np.nan, 2]])
+    assert np.isnan(list(result.ranks().values())).all()
+    assert "Friedman" not in str(result)
 
 
 @pytest.mark.parametrize("alternative", ["two-sided", "greater", "less"])

@@ -10,11 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib import parallel_config
 from numpy.typing import NDArray
+from sklearn import config_context
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import has_fit_parameter
 
-from rarekin.evaluation._datasets import Indices, LabelledData, Split
+from rarekin.evaluation._answers import class_scores, encode
+from rarekin.evaluation._datasets import LabelledData
 from rarekin.evaluation._models import Group
+from rarekin.evaluation._splits import Split
+from rarekin.training._folds import Indices
 
 
 # joblib's Dask backend moves any large argument that it can refer to weakly onto one worker, and
@@ -26,6 +33,7 @@ class FoldJob:
     split: Split
     group: Group
     preprocessor: Any
+    scorers: dict[str, Any]
 
 
 class Prediction(NamedTuple):
@@ -35,6 +43,7 @@ class Prediction(NamedTuple):
     scores: NDArray[np.float64]  # a column per class of the data set
     fit_time: float
     predict_time: float
+    scored: dict[str, float]  # by the user's scorers
 
 
 class Crash(NamedTuple):
@@ -52,15 +61,15 @@ def run(job: FoldJob, in_worker: bool) -> dict[str, Prediction | Crash]:
     """Fit each model of the group on the training rows, and predict the test rows."""
     # The other workers are busy too, and on a cluster a model's own joblib calls would go to them.
     with parallel_config("threading", n_jobs=1) if in_worker else nullcontext():
-        return _run(job.dataset, job.split, job.group, job.preprocessor)
+        return _run(job)
 
 
-def _run(
-    dataset: LabelledData, split: Split, group: Group, preprocessor: Any
-) -> dict[str, Prediction | Crash]:
+def _run(job: FoldJob) -> dict[str, Prediction | Crash]:
+    dataset, split, group, preprocessor = job.dataset, job.split, job.group, job.preprocessor
     X, classes = dataset.X, dataset.classes
     X_train, y_train = _safe_indexing(X, split.train), classes[dataset.codes[split.train]]
-    X_test = _safe_indexing(X, split.test)
+    X_test, y_test = _safe_indexing(X, split.test), classes[dataset.codes[split.test]]
+    groups = None if dataset.group_numbers is None else dataset.group_numbers[split.train]
     try:
         if preprocessor is not None:
             rows = np.arange(len(y_train))
@@ -86,47 +95,40 @@ def _run(
             else:
                 model = clone(template)
                 start = perf_counter()
-                model.fit(X_train, y_train)
+                _fit(model, X_train, y_train, groups)
             # Each model is charged the whole pool: what it would cost to fit alone.
             fit_time = pool_time + perf_counter() - start
-            outcomes[name] = _predict(model, X_test, len(split.test), classes, fit_time)
+            outcomes[name] = _predict(model, X_test, y_test, job, fit_time)
         except Exception as error:
             outcomes[name] = Crash.of(error)
     return outcomes
 
 
-def _predict(model: Any, X: Any, n_rows: int, classes: NDArray[Any], fit_time: float) -> Prediction:
-    start = perf_counter()
+def _fit(model: Any, X: Any, y: NDArray[Any], groups: Indices | None) -> None:
+    if groups is None or (keyword := _groups_keyword(model)) is None:
+        model.fit(X, y)
+        return
+    # Without routing, a parameter is addressed by name, and the model need not have requested it.
+    with config_context(enable_metadata_routing=False):
+        model.fit(X, y, **{keyword: groups})
+
+
+def _groups_keyword(model: Any) -> str | None:
+    """The name under which `fit` takes groups, if it does."""
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        # A sampler changes the rows, after which the groups would no longer match them.
+        resamples = any(hasattr(step, "fit_resample") for _, step in model.steps)
+        return None if resamples or not (inner := _groups_keyword(last)) else f"{name}__{inner}"
+    is_search = isinstance(model, GridSearchCV | RandomizedSearchCV)
+    return "groups" if is_search or has_fit_parameter(model, "groups") else None
+
+
+def _predict(model: Any, X: Any, y: NDArray[Any], job: FoldJob, fit_time: float) -> Prediction:
+    start, classes = perf_counter(), job.dataset.classes
     labels = model.predict(X)
     predict_time = perf_counter() - start
-    codes = _encode(np.asarray(labels).reshape(n_rows), classes)
-    return Prediction(codes, _class_scores(model, X, codes, classes), fit_time, predict_time)
-
-
-def _encode(labels: NDArray[Any], classes: NDArray[Any]) -> Indices:
-    codes = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
-    unknown = labels[classes[codes] != labels]
-    if len(unknown):
-        raise ValueError(f"The model gave the label {unknown.tolist()[0]!r}, which is not in y.")
-    return codes
-
-
-def _class_scores(model: Any, X: Any, codes: Indices, classes: NDArray[Any]) -> NDArray[np.float64]:
-    """Return the scores by which `model` ranks the rows, for each class of the data set."""
-    has_proba = hasattr(model, "predict_proba")
-    # As scikit-learn's scorers, prefer a two-class margin: probabilities can saturate into ties.
-    if hasattr(model, "decision_function") and (len(classes) == 2 or not has_proba):
-        known, unseen = np.asarray(model.decision_function(X), dtype=np.float64), -np.inf
-        if known.size == len(codes):
-            known = np.column_stack([-known, known])
-    elif has_proba:
-        known, unseen = np.asarray(model.predict_proba(X), dtype=np.float64), 0.0
-    else:
-        return np.eye(len(classes))[codes]
-
-    columns = _encode(np.asarray(getattr(model, "classes_", classes)), classes)
-    if known.shape != (len(codes), len(columns)) or np.isnan(known).any():
-        raise ValueError("The model's scores hold NaN, or do not have one column per class.")
-    scores = np.full((len(codes), len(classes)), unseen)
-    scores[:, columns] = known
-    return scores
+    codes = encode(np.asarray(labels).reshape(len(y)), classes)
+    scored = {name: float(scorer(model, X, y)) for name, scorer in job.scorers.items() if scorer}
+    scores = class_scores(model, X, codes, classes)
+    return Prediction(codes, scores, fit_time, predict_time, scored)

@@ -23,7 +23,7 @@ class Group:
 
 
 def check_models(models: Any) -> dict[str, Any]:
-    """Name every model, and check that it can be cloned, fitted and asked for labels."""
+    """Name every model, and check that it can be fitted and asked for labels."""
     if hasattr(models, "fit"):
         models = [models]
     if isinstance(models, list | tuple):
@@ -35,9 +35,18 @@ def check_models(models: Any) -> dict[str, Any]:
     for name, model in models.items():
         if not isinstance(name, str):
             raise TypeError(f"The names of models must be strings, got {name!r}.")
+        if isinstance(model, type):
+            raise TypeError(f"Model {name!r} is a class. Give an instance of it.")
         if not (hasattr(model, "fit") and hasattr(model, "predict")):
             raise TypeError(f"Model {name!r} is not a classifier: it needs fit and predict.")
-    return {name: clone(model) for name, model in models.items()}
+    return {name: _unfitted(model) for name, model in models.items()}
+
+
+def _unfitted(model: Any) -> Any:
+    try:
+        return clone(model)
+    except Exception:
+        return model  # Each split clones it again, and reports the error as that model's failure.
 
 
 def _named_by_class(models: Any) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def critical_difference(ranks: dict[str, float], gap: float, title: str, ax: Any
     ax.set_xticks(range(1, n_models + 1, 1 + n_models // 16))
     ax.xaxis.tick_top()
     ax.spines[["left", "right", "bottom"]].set_visible(False)
-    ax.set_title(title)
+    ax.set_title(title, **LITERAL)
     ax.set_xlabel(f"A bar joins models closer than the critical difference, {gap:.2f}")
     return ax
 

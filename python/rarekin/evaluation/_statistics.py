@@ -32,8 +32,8 @@ class Friedman(NamedTuple):
 
 
 def rank(scores: Floats) -> Floats:
-    """Rank the models (columns) on each data set (row): 1 is best, and failures come last."""
-    return stats.rankdata(np.where(np.isnan(scores), np.inf, -scores.round(_DECIMALS)), axis=1)
+    """Rank the models (columns) on each data set (row): 1 is best."""
+    return stats.rankdata(-scores.round(_DECIMALS), axis=1)
 
 
 def duel(ours: Floats, theirs: Floats, alternative: str) -> Duel:

@@ -39,12 +39,8 @@ def find_twins(
 
     `is_code` marks the columns whose values name categories.
     """
-    hashes = _hash_rows(table)
-    firsts = copies = units = np.arange(len(table))
-    if not np.diff(np.sort(hashes)).all():
-        _, firsts, copies = np.unique(hashes, return_index=True, return_inverse=True)
-        is_chance = _are_chance_copies(table, firsts, np.bincount(copies), workers)
-        units = np.where(is_chance[copies], len(firsts) + units, copies)
+    firsts, copies, is_chance = match_rows(table, workers)
+    units = np.where(is_chance[copies], len(firsts) + np.arange(len(table)), copies)
     if 2 * _NEIGHBOURS < len(firsts) <= _MOST_ROWS_SEARCHED:
         distinct = table if len(firsts) == len(table) else table[firsts]
         near = _link_near_copies(distinct, is_code, labels[firsts], workers)
@@ -54,6 +50,16 @@ def find_twins(
     if not together.any():
         return None
     return np.where(together, units, units.max() + 1 + np.arange(len(table)))
+
+
+def match_rows(table: Floats, workers: Workers) -> tuple[Indices, Indices, NDArray[np.bool_]]:
+    """Return where each distinct row first occurs, each row's distinct row, and whether chance
+    explains each distinct row's copies."""
+    hashes = _hash_rows(table)
+    if np.diff(np.sort(hashes)).all():
+        return np.arange(len(table)), np.arange(len(table)), np.zeros(len(table), bool)
+    _, firsts, copies = np.unique(hashes, return_index=True, return_inverse=True)
+    return firsts, copies, _are_chance_copies(table, firsts, np.bincount(copies), workers)
 
 
 def _hash_rows(table: Floats) -> NDArray[np.uint64]:

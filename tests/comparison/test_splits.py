@@ -1,0 +1,118 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
+from sklearn.exceptions import FitFailedWarning
+from sklearn.metrics import fbeta_score, make_scorer
+from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_validate
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+
+from rarekin import Bags, compare
+from rarekin.evaluation._copies import find_copies
+from tests.comparison.data import make_rows
+
+NEAREST = KNeighborsClassifier(1)
+
+
+def noise(n_rows, times):
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(np.repeat(np.arange(n_rows), times))
+    return rng.normal(size=(n_rows, 5))[rows], (np.arange(n_rows) % 4 == 0)[rows], rows
+
+
+def auc(data, **options):
+    return compare(NEAREST, data, n_repeats=1, **options).scores("roc_auc").item()
+
+
+@pytest.mark.parametrize("cv", [None, 4, KFold(10)])
+def test_noise_with_every_row_three_times_scores_as_noise(cv):
+    data = noise(400, 3)[:2]
+    assert auc(data, cv=cv) == pytest.approx(0.5, abs=0.06)
+    assert auc(data, cv=cv, join_copies=False) > 0.9
+
+
+def test_oversampled_rare_rows_score_as_noise():
+    X, y, _ = noise(100, np.where(np.arange(100) % 4 == 0, 70, 1))
+    assert auc((X, y)) < 0.7
+
+
+@pytest.mark.parametrize(
+    "container",
+    [
+        np.ndarray.tolist,
+        csr_array,
+        pl.DataFrame,
+        lambda X: pd.DataFrame(X).assign(text=X[:, 0].astype(str), gap=np.nan),
+        lambda X: X[:, 0].astype(str).tolist(),
+        lambda X: [np.array([row, row]) for row in X],
+        lambda X: Bags(X[:, None]),
+    ],
+)
+def test_copies_are_found_in_every_container(container):
+    X, _, rows = noise(50, 3)
+    assert_array_equal(find_copies(container(X)), pd.factorize(rows)[0])
+
+
+def test_the_equal_rows_of_a_few_categories_are_separate_cases():
+    assert find_copies(np.random.default_rng(0).integers(2, size=(2000, 4))) is None
+
+
+def test_groups_keep_similar_rows_together():
+    X, y, patients = noise(200, 5)
+    X += np.random.default_rng(1).normal(scale=0.01, size=X.shape)
+    assert auc((X, y)) > 0.9
+    assert auc((X, y, [f"p{own}" for own in patients])) == pytest.approx(0.5, abs=0.08)
+
+
+class NeedsGroups(GaussianNB):
+    def fit(self, X, y, groups):
+        assert len(pd.DataFrame(X).assign(group=groups).drop_duplicates()) == len(set(groups))
+        return super().fit(X, y)
+
+
+def test_models_that_take_groups_get_them():
+    models = [NeedsGroups(), make_pipeline(MinMaxScaler(), NeedsGroups()), GaussianNB()]
+    assert not compare(models, noise(60, 2), n_repeats=1).failures
+
+
+@pytest.mark.parametrize("cv", [GroupKFold(3), TimeSeriesSplit(3)])
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
+def test_splitters_and_scorers_agree_with_cross_validate(cv):
+    (X, y), groups = make_rows([80, 40]), np.arange(120) // 4
+    scoring = {"f2": make_scorer(fbeta_score, beta=2), "loss": "neg_log_loss"}
+    result = compare([GaussianNB(), NEAREST], (X, y, groups), cv=cv, scoring=scoring)
+    expected = cross_validate(GaussianNB(), X, y, groups=groups, cv=cv, scoring=scoring)
+    for name in scoring:
+        assert_allclose(result.means(name)["GaussianNB"], expected[f"test_{name}"].mean())
+    assert result.means() == result.means("f2")
+    assert "loss" in str(result)
+
+
+def test_a_built_in_metric_as_scoring_still_measures_the_rare_class():
+    X, y = make_rows([70, 20])
+    named = compare(NEAREST, (X, np.array(["b", "a"])[y]), n_repeats=1, scoring="average_precision")
+    assert named.means() == compare(NEAREST, (X, y), n_repeats=1).means("average_precision")
+
+
+class Unclonable(GaussianNB):
+    def __init__(self, columns=()):
+        self.columns = list(columns)
+
+
+def test_a_model_that_cannot_be_cloned_fails_alone():
+    with pytest.warns(FitFailedWarning, match="Unclonable failed on data: RuntimeError: Cannot"):
+        result = compare([Unclonable(["k"]), GaussianNB()], make_rows([40, 15]), n_repeats=1)
+    assert np.isnan(result.scores()).tolist() == [[True, False]]
+
+
+@pytest.mark.parametrize(
+    ("groups", "message"), [(np.arange(30) % 3, "3 groups are too few"), ([1, 2], "30 rows")]
+)
+def test_unusable_groups_are_named(groups, message):
+    with pytest.raises(ValueError, match=message):
+        compare(NEAREST, (*make_rows([20, 10]), groups))
