@@ -101,7 +101,9 @@ def measure(library: str, with_categories: bool, is_timed: bool) -> Iterator[lis
     stem = FOLDER / f"{library}-{'categories' if with_categories else 'numbers'}"
     members = trained(library, *training, stem.with_suffix(".joblib"))
     peers = {library: lambda X: [member.predict_proba(X)[:, 1] for member in members]}
-    peers["tl2cgen"] = by_tl2cgen(members, stem, THREADS if is_timed else 1)
+    # tl2cgen cannot read an XGBoost model that records its categories.
+    if library == "LightGBM" or not with_categories:
+        peers["tl2cgen"] = by_tl2cgen(members, stem, THREADS if is_timed else 1)
     if library == "LightGBM":
         peers["lleaves"] = by_lleaves(members, stem)
     if not is_timed:
