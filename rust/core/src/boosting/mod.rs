@@ -1,6 +1,6 @@
 //! Gradient-boosted trees on binned features: the trainer, and the [`Forest`] that it makes.
 //!
-//! Features are rounded once to bytes (`bins`), which every fold and every member then share. One
+//! Features are rounded once to bytes (`edges`, `bins`), which every fold and every member then share. One
 //! round of boosting (`train`) takes these steps:
 //!
 //! 1. the gradients of the log loss (`loss`);
@@ -15,6 +15,7 @@
 #![allow(clippy::needless_range_loop)]
 
 mod bins;
+mod edges;
 mod forest;
 mod grow;
 mod histogram;
@@ -27,7 +28,8 @@ mod sums;
 mod train;
 mod tree;
 
-pub use bins::{BYTES, BinTile, BinnedTable, Edges, FeatureKind, TILE};
+pub use bins::{BYTES, BinTile, BinnedTable, FeatureKind, TILE};
+pub use edges::Edges;
 pub use forest::{Forest, ForestState};
 pub use settings::Settings;
 pub use train::{Boosted, Problem, train};

@@ -80,7 +80,7 @@ impl TreeMember {
         work.tile.resize(self.features.len(), bytemuck::Zeroable::zeroed());
         work.tile_scores.resize(self.n_outputs(), [0.0; TILE]);
         for (bins, (input, edges)) in work.tile.iter_mut().zip(&self.features) {
-            edges.bin_tile(simd, &inputs.get(*input)[..n_rows], bins);
+            edges.bin_tile(simd, &inputs.get(*input)[..n_rows], bins.0.as_flattened_mut());
         }
         self.forest.score_tile(simd, &work.tile, &mut work.tile_scores);
         for (plane, scores) in outputs.chunks_mut(inputs.len).zip(&work.tile_scores) {
