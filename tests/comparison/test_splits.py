@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from sklearn.exceptions import FitFailedWarning
-from sklearn.metrics import fbeta_score, make_scorer
+from sklearn.metrics import fbeta_score, get_scorer, make_scorer
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_validate
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -116,3 +116,18 @@ def test_a_model_that_cannot_be_cloned_fails_alone():
 def test_unusable_groups_are_named(groups, message):
     with pytest.raises(ValueError, match=message):
         compare(NEAREST, (*make_rows([20, 10]), groups))
+
+
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_weights_reach_the_model_and_the_scores(in_pipeline):
+    X, y, _ = noise(400, 1)
+    weights = np.random.default_rng(0).integers(0, 5, 400) * (1 + 2 * y)
+    train, test = np.arange(300), np.arange(300, 400)
+    model = make_pipeline(MinMaxScaler(), GaussianNB()) if in_pipeline else GaussianNB()
+    result = compare(model, (X, y, None, weights), cv=[(train, test)], scoring="f1")
+    plain = GaussianNB().fit(X[train], y[train], weights[train])
+    for metric in ("balanced_accuracy", "average_precision", "f1"):
+        expected = get_scorer(metric)(plain, X[test], y[test], sample_weight=weights[test])
+        assert result.scores(metric).item() == pytest.approx(expected)
+    with pytest.raises(ValueError, match="must not be negative"):
+        compare(model, (X, y, None, -weights))

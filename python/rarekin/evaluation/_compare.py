@@ -53,6 +53,8 @@ def compare(
         `X` holds rows (an array, a pandas or polars frame) or bags, and reaches the
         models in that form. `y` has two or more classes. With ``(X, y, groups)``, the rows
         of a group share a fold, and models whose `fit` takes `groups` get them.
+        ``(X, y, groups, sample_weight)`` weighs the scores, and the training of models whose
+        `fit` takes `sample_weight`. `groups` may be None.
     cv : splitter, int or list of (train, test), default=None
         Any scikit-learn splitter, in place of `n_splits` and `n_repeats`. It gets the groups.
     scoring : str, scorer, list of str or dict of str to scorer, default=None
@@ -166,18 +168,20 @@ def compare(
 
 
 def _lacks_a_class(dataset: LabelledData, splits: list[Split]) -> bool:
-    return any(len(np.unique(dataset.codes[own.test])) < len(dataset.classes) for own in splits)
+    masses = (np.bincount(dataset.codes[own.test], dataset.weights_of(own.test)) for own in splits)
+    return any(np.count_nonzero(own) < len(dataset.classes) for own in masses)
 
 
 def _score(dataset: LabelledData, parts: Iterable[tuple[Split, Prediction]]) -> dict[str, float]:
     """Score the predictions of one split, or of several as one."""
     splits, predictions = zip(*parts, strict=True)
     codes, scores, fit_times, predict_times, scored = zip(*predictions, strict=True)
-    truth = dataset.codes[np.concatenate([split.test for split in splits])]
+    rows = np.concatenate([split.test for split in splits])
+    truth, weights = dataset.codes[rows], dataset.weights_of(rows)
     answers = np.concatenate(codes), np.concatenate(scores)
     sizes = [len(split.test) for split in splits]
     return {
-        **measure(dataset.classes, rarest(dataset.counts), truth, *answers),
+        **measure(dataset.classes, rarest(dataset.counts), truth, *answers, weights),
         # A scorer needs a model, so it cannot be pooled. Its defined values are averaged instead.
         **{name: _mean([own[name] for own in scored], sizes) for name in scored[0]},
         "fit_time": sum(fit_times) / len(splits),

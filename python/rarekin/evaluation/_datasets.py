@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from sklearn.utils import check_consistent_length, indexable
 
 from rarekin.evaluation._copies import find_copies
+from rarekin.model._schema import Floats
 from rarekin.training._folds import Indices, encode_groups
 from rarekin.training._labels import encode_labels
+from rarekin.training.committee._inputs import read_weights
 
-_FORM = "an (X, y) tuple, or (X, y, groups)"
+_FORM = "an (X, y) tuple, (X, y, groups) or (X, y, groups, sample_weight)"
 
 
 @dataclass(frozen=True)
@@ -26,15 +28,25 @@ class LabelledData:
     groups: NDArray[Any] | None  # as the user gave them, since a splitter may read their values
     group_numbers: Indices | None
     copies: Indices | None
+    weights: Floats | None
 
     @classmethod
-    def of(cls, X: Any, y: Any, groups: Any = None, *, with_copies: bool) -> "LabelledData":
+    def of(
+        cls, X: Any, y: Any, groups: Any = None, weights: Any = None, *, with_copies: bool
+    ) -> "LabelledData":
         classes, codes = encode_labels(y)
         check_consistent_length(X, codes)
         numbers = None if groups is None else encode_groups(groups, len(codes))
         X, given = indexable(X)[0], None if groups is None else np.asarray(groups)
         copies = find_copies(X) if with_copies else None
-        return cls(X, classes, codes, np.bincount(codes), given, numbers, copies)
+        if weights is not None:
+            # Only the check is wanted: to some models the scale of the weights matters.
+            read_weights(weights, codes, classes)
+            weights = np.full(len(codes), weights, np.float64)
+        return cls(X, classes, codes, np.bincount(codes), given, numbers, copies, weights)
+
+    def weights_of(self, rows: Indices) -> Floats | None:
+        return None if self.weights is None else self.weights[rows]
 
 
 def name_datasets(datasets: Any) -> Mapping[str, tuple[Any, ...]]:
@@ -53,4 +65,4 @@ def name_datasets(datasets: Any) -> Mapping[str, tuple[Any, ...]]:
 
 
 def _is_dataset(value: Any) -> bool:
-    return isinstance(value, tuple) and len(value) in (2, 3)
+    return isinstance(value, tuple) and len(value) in (2, 3, 4)

@@ -70,6 +70,7 @@ def _run(job: FoldJob) -> dict[str, Prediction | Crash]:
     X_train, y_train = _safe_indexing(X, split.train), classes[dataset.codes[split.train]]
     X_test, y_test = _safe_indexing(X, split.test), classes[dataset.codes[split.test]]
     groups = None if dataset.group_numbers is None else dataset.group_numbers[split.train]
+    extras = {"groups": groups, "sample_weight": dataset.weights_of(split.train)}
     try:
         if preprocessor is not None:
             rows = np.arange(len(y_train))
@@ -95,7 +96,7 @@ def _run(job: FoldJob) -> dict[str, Prediction | Crash]:
             else:
                 model = clone(template)
                 start = perf_counter()
-                _fit(model, X_train, y_train, groups)
+                _fit(model, X_train, y_train, extras)
             # Each model is charged the whole pool: what it would cost to fit alone.
             fit_time = pool_time + perf_counter() - start
             outcomes[name] = _predict(model, X_test, y_test, job, fit_time)
@@ -104,24 +105,31 @@ def _run(job: FoldJob) -> dict[str, Prediction | Crash]:
     return outcomes
 
 
-def _fit(model: Any, X: Any, y: NDArray[Any], groups: Indices | None) -> None:
-    if groups is None or (keyword := _groups_keyword(model)) is None:
+def _fit(model: Any, X: Any, y: NDArray[Any], extras: dict[str, Any]) -> None:
+    given = {
+        keyword: values
+        for name, values in extras.items()
+        if values is not None and (keyword := _keyword(model, name))
+    }
+    if not given:
         model.fit(X, y)
         return
     # Without routing, a parameter is addressed by name, and the model need not have requested it.
     with config_context(enable_metadata_routing=False):
-        model.fit(X, y, **{keyword: groups})
+        model.fit(X, y, **given)
 
 
-def _groups_keyword(model: Any) -> str | None:
-    """The name under which `fit` takes groups, if it does."""
+def _keyword(model: Any, name: str) -> str | None:
+    """The keyword under which `fit` takes "groups" or "sample_weight", if it does."""
     if isinstance(model, Pipeline):
-        name, last = model.steps[-1]
-        # A sampler changes the rows, after which the groups would no longer match them.
+        prefix, last = model.steps[-1]
+        # A sampler changes the rows, after which the values would no longer match them.
         resamples = any(hasattr(step, "fit_resample") for _, step in model.steps)
-        return None if resamples or not (inner := _groups_keyword(last)) else f"{name}__{inner}"
-    is_search = isinstance(model, GridSearchCV | RandomizedSearchCV)
-    return "groups" if is_search or has_fit_parameter(model, "groups") else None
+        return None if resamples or not (inner := _keyword(last, name)) else f"{prefix}__{inner}"
+    if isinstance(model, GridSearchCV | RandomizedSearchCV):
+        # A search keeps the groups for its splitter, and hands everything else on.
+        return name if name == "groups" else _keyword(model.estimator, name)
+    return name if has_fit_parameter(model, name) else None
 
 
 def _predict(model: Any, X: Any, y: NDArray[Any], job: FoldJob, fit_time: float) -> Prediction:
@@ -129,6 +137,10 @@ def _predict(model: Any, X: Any, y: NDArray[Any], job: FoldJob, fit_time: float)
     labels = model.predict(X)
     predict_time = perf_counter() - start
     codes = encode(np.asarray(labels).reshape(len(y)), classes)
-    scored = {name: float(scorer(model, X, y)) for name, scorer in job.scorers.items() if scorer}
+    weights = job.dataset.weights_of(job.split.test)
+    extras = {} if weights is None else {"sample_weight": weights}
+    scored = {
+        name: float(scorer(model, X, y, **extras)) for name, scorer in job.scorers.items() if scorer
+    }
     scores = class_scores(model, X, codes, classes)
     return Prediction(codes, scores, fit_time, predict_time, scored)

@@ -62,15 +62,19 @@ def measure(
     truth: Indices,
     predicted: Indices,
     scores: NDArray[np.float64],
+    weights: NDArray[np.float64] | None = None,
 ) -> dict[str, float]:
     """Score some rows. A class that has none among them has no recall, and is left out of means."""
-    counts = np.bincount(truth, minlength=len(classes))
+    counts = np.bincount(truth, weights, len(classes))
     if np.count_nonzero(counts) < 2:
         raise ValueError("The test rows hold only one class, so nothing can be measured on them.")
-    hits = np.bincount(truth[truth == predicted], minlength=len(classes))
+    hits = np.bincount(
+        truth, (truth == predicted) * (1 if weights is None else weights), len(classes)
+    )
     recalls = hits / np.where(counts, counts, np.nan)
     ranked = ranked_classes(counts, rare)
-    roc_auc, average_precision = np.mean([areas(truth == c, scores[:, c]) for c in ranked], axis=0)
+    both = [areas(truth == c, scores[:, c], weights) for c in ranked]
+    roc_auc, average_precision = np.mean(both, axis=0)
     return {
         "balanced_accuracy": float(np.nanmean(recalls)),
         "roc_auc": float(roc_auc),
