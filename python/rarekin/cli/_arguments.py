@@ -140,6 +140,11 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
     _add_columns(columns, "--ignore", "a column to leave out")
     _add_columns(columns, "--categorical", "a column to take as categories, just as written")
     _add_columns(columns, "--keep", "a column to use, although it looks like an id")
+    _add_columns(columns, "--group", "a column, such as the customer, whose rows stay together")
+    columns.add_argument(
+        "--time", metavar="COLUMN", help="dates or numbers by which to hold out the later rows"
+    )
+    columns.add_argument("--weight", metavar="COLUMN", help="how much each row counts")
     _add_file_options(parser)
 
 

@@ -4,13 +4,16 @@ import argparse
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
+from sklearn.utils.validation import has_fit_parameter
 
 import rarekin
 from rarekin.cli import show
-from rarekin.cli._models import make_model
+from rarekin.cli._estimate import show_estimates
+from rarekin.cli._leaks import find_leaks
+from rarekin.cli._models import make_model, warn_of_unused_weights
 from rarekin.cli._output import check_destination
+from rarekin.cli._roles import Roles
 from rarekin.cli._training_data import TrainingData, read_training_data
 from rarekin.io._dataset import Dataset
 from rarekin.io._source import joined
@@ -30,13 +33,20 @@ def run(arguments: argparse.Namespace) -> None:
     data = read_training_data(arguments.data, arguments)
     rows, bags = data.rows, data.rows.bag is not None
     model = make_model(arguments.model, arguments.seed, bags=bags)
+    warn_of_unused_weights(model, data.roles.weight_name)
     show(_summary(data))
-    model.fit(data.X, data.y)
+    for column, accuracy in find_leaks(data):
+        show(
+            f"Likely leak: {column} alone gives a balanced accuracy of {accuracy:.3f}. "
+            "If it is not known before the label is, leave it out with --ignore."
+        )
+    given = {"sample_weight": data.roles.weights, "groups": data.roles.groups}
+    model.fit(data.X, data.y, **{k: v for k, v in given.items() if has_fit_parameter(model, k)})
     folds = arguments.folds
     if folds is None:
         folds = 5 if len(rows.features) <= _MANY_ROWS else 2
     if folds:
-        show(_quality(model, data.X, data.y, folds, arguments.seed))
+        show_estimates(model, data, folds, arguments.seed)
     _remember_file(model, rows, data.ids)
     rarekin.save(model, arguments.output)
     show(f"Saved {type(model).__name__} to {arguments.output}")
@@ -70,6 +80,7 @@ def _summary(data: TrainingData) -> str:
     sections |= {
         "Missing values": [f"{name} ({count:,})" for name, count in gaps.items() if count],
         "Left out": [f"{name} ({reason})" for name, reason in data.left_out.items()],
+        "Groups": _groups(data.roles),
         f"Classes of {data.rows.target}": [
             f"{label} ({count:,}, {100 * count / len(data.y):.3g}%)"
             for label, count in counts.items()
@@ -81,19 +92,7 @@ def _summary(data: TrainingData) -> str:
     return "\n  ".join([f"Read {size}", *lines, *data.notes])
 
 
-def _quality(model: object, X: object, y: np.ndarray, folds: int, seed: int) -> str:
-    classes, counts = np.unique(y, return_counts=True)
-    if counts.min() < 2:
-        return f"No quality estimate: class {classes[counts.argmin()]} has only one example."
-    folds = min(folds, int(counts.max()))
-    result = rarekin.compare(
-        model, (X, y), n_splits=folds, n_repeats=1, baseline=False, random_state=seed
-    )
-    (scores,) = result.records()
-    recalls = [f"{label} {scores[f'recall_{label}']:.3f}" for label in classes]
-    return (
-        f"Quality on held-out data, over {folds} folds\n"
-        f"  Balanced accuracy {scores['balanced_accuracy']:.3f}, ROC AUC {scores['roc_auc']:.3f}, "
-        f"average precision {scores['average_precision']:.3f}\n"
-        f"  Recall: {joined(recalls, _NAMES_SHOWN)}"
-    )
+def _groups(roles: Roles) -> list[str]:
+    if roles.groups is None:
+        return []
+    return [f"{len(pd.unique(roles.groups)):,}, by {' and '.join(roles.group_names)}"]

@@ -1,10 +1,12 @@
 """Classifiers by name."""
 
 import re
+import warnings
 from difflib import get_close_matches
 from typing import Any
 
 from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import has_fit_parameter
 
 import rarekin
 from rarekin.cli._arguments import DEFAULT_MODEL
@@ -29,3 +31,10 @@ def make_model(name: str, seed: int, *, bags: bool) -> Any:
         raise ValueError(f"{name} classifies rows. For bags, choose among {choices}.")
     model = kind()
     return model.set_params(random_state=seed) if "random_state" in model.get_params() else model
+
+
+def warn_of_unused_weights(model: Any, column: str | None) -> None:
+    if column is not None and not has_fit_parameter(model, "sample_weight"):
+        name = type(model).__name__
+        message = f"{name} cannot train with weights, so {column!r} counts only in its scores."
+        warnings.warn(message, stacklevel=1)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rarekin.cli._arguments import BY_CONVENTION, file_options
+from rarekin.cli._roles import Roles
 from rarekin.io._categories import is_identifier
 from rarekin.io._dataset import Dataset, read_dataset
 from rarekin.io._formats import open_source
@@ -22,6 +23,8 @@ _MIN_REPEATS = 5
 _LIKE_ID = "looks like an id"
 # In fewer rows, a quantity could have distinct values that lie close together by chance.
 _MIN_COUNTED_ROWS = 30
+# A column such as `branch_id`, with fewer values or more rows for each, is a category.
+_MIN_REPEATING_IDS, _MOST_ROWS_OF_AN_ID = 50, 20
 
 
 @dataclass
@@ -35,6 +38,7 @@ class TrainingData:
     """The columns that name the rows, which `predict` copies."""
     left_out: dict[str, str]
     """The reason for each column that is no feature."""
+    roles: Roles
 
     @property
     def notes(self) -> list[str]:
@@ -43,6 +47,7 @@ class TrainingData:
 
 def read_training_data(path: Path, arguments: argparse.Namespace) -> TrainingData:
     named = [arguments.target, arguments.bag, *arguments.id, *arguments.ignore]
+    named += [*arguments.group, arguments.time, arguments.weight]
     source = open_source(path, list(filter(None, named)), file_options(arguments))
     bags = arguments.bag is not None or source.bag is not None
     if arguments.target is None and not (source.bag_columns()[1] if bags else source.target):
@@ -50,41 +55,62 @@ def read_training_data(path: Path, arguments: argparse.Namespace) -> TrainingDat
     ids = [source.require(name) for name in arguments.id]
     ignored = [source.require(name) for name in arguments.ignore]
     kept = {source.require(name) for name in arguments.keep}
+    groups = [source.require(name) for name in arguments.group]
+    time, weight = (name and source.require(name) for name in (arguments.time, arguments.weight))
+    quantities = {name for name in (time, weight) if name}
+    with_role = {*ids, *groups, *quantities}
     rows = read_dataset(
         source,
         target=arguments.target,
         bag=None if arguments.bag == BY_CONVENTION else arguments.bag,
         bags=bags,
-        categorical=arguments.categorical,
-        ignore=ids + ignored,
-        keep=kept,
+        categorical=[*arguments.categorical, *(with_role - quantities)],
+        ignore=set(ignored) - with_role,
+        keep=kept | with_role,
     )
     assert rows.labels is not None
     _check_classes(rows, rows.labels)
 
     left_out = dict.fromkeys(ids, "id") | dict.fromkeys(ignored, "ignored")
+    left_out |= dict.fromkeys(groups, "group") | ({weight: "weight"} if weight else {})
     for name in source.index:
         if name not in (*left_out, *kept, rows.target, rows.bag) and not name.startswith("__"):
             left_out[name] = "index"
     for name, column in rows.features.items():
-        if name in kept:
+        if name in kept or name in left_out:
             continue
         if reason := _reason_to_leave_out(rows, name, column):
             left_out[name] = reason
         elif not bags and _groups_labels(rows, name, column):
             raise source.error(
                 f"rows with the same {name!r} always have the same label, as the rows of a bag do. "
-                f"Pass --bag {name!r} if they are bags, or else --ignore or --keep for that column."
+                f"Pass --bag {name!r} to classify them as one, --group {name!r} to classify each "
+                "row, or else --ignore or --keep for that column."
             )
+    # The rows of a bag have ids of their own, which do not name the bag.
+    if not bags:
+        ids += [name for name, reason in left_out.items() if reason in (_LIKE_ID, "index")]
+
+    roles = Roles(rows)
+    for name in groups:
+        roles.group_by(name)
+    roles.group_by_repeats(ids)
+    if not bags and roles.groups is None:
+        roles.possible_group = _repeating_id(rows, {*kept, *left_out, *with_role})
+    if time:
+        roles.order_by(time)
+    else:
+        roles.order_by_a_date([name for name in rows.features if name not in left_out])
+    if weight:
+        roles.weigh_by(weight)
+
     rows.features = rows.features.drop(columns=list(left_out), errors="ignore")
     if rows.features.columns.empty:
         raise source.error("every column is an id or is empty. Use --keep to learn from one.")
     _check_finite(rows.features, source, rows.places)
     X, y = rows.to_bags() if bags else (rows.features, rows.labels)
     assert y is not None
-    # The rows of a bag have ids of their own, which do not name the bag.
-    found = [name for name, reason in left_out.items() if reason in (_LIKE_ID, "index")]
-    return TrainingData(rows, X, y, ids if bags else ids + found, left_out)
+    return TrainingData(rows, X, y, ids, left_out, roles)
 
 
 def _check_classes(rows: Dataset, labels: np.ndarray) -> None:
@@ -111,6 +137,19 @@ def _reason_to_leave_out(rows: Dataset, name: str, column: pd.Series) -> str | N
         return None
     is_id = (_is_named_like_id(rows, name) or _counts_rows(values)) and column.is_unique
     return _LIKE_ID if is_id else None
+
+
+def _repeating_id(rows: Dataset, settled: set[str]) -> str | None:
+    """The finest column that is named like an id and has a few rows for each of many values."""
+    counts = {
+        name: column.nunique()
+        for name, column in rows.features.items()
+        if name not in settled and _is_named_like_id(rows, name)
+        if column.dtype == "category" or (column.dtype.kind == "f" and not (column % 1).any())
+    }
+    finest = max(counts, key=counts.__getitem__, default=None)
+    least = max(_MIN_REPEATING_IDS, len(rows.features) / _MOST_ROWS_OF_AN_ID)
+    return finest if finest is not None and counts[finest] >= least else None
 
 
 def _counts_rows(values: np.ndarray) -> bool:
