@@ -78,6 +78,14 @@ class Region:
 class Committees:
     def __new__(cls, state: _Tree, threads: int) -> Committees: ...
     def predict_proba(self, rows: NDArray[np.float64], threads: int) -> NDArray[np.float64]: ...
+    def contributions(
+        self,
+        rows: NDArray[np.float64],
+        owners: NDArray[np.int64],
+        n_owners: int,
+        feature_means: NDArray[np.float64],
+        threads: int,
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
     def explain(
         self, committee: int, rows: NDArray[np.float64], threads: int
     ) -> tuple[

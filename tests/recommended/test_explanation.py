@@ -1,10 +1,12 @@
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logit
 
+from rarekin import Predictor, save
 from rarekin.training.committee import _region
 from tests.recommended.examples import blobs, fit, orders
 
@@ -59,12 +61,27 @@ def test_plots_show_text_as_text(model):
     odd = X.assign(country="$x^$", age=np.nan)[:1]
     figure = model.explain(odd)[0].plot()
     figure.savefig(io.BytesIO())
-    left, right = figure.axes
-    assert {left.get_xlabel(), left.get_ylabel()} == {"country", "age"}
-    assert {"$x^$", "missing"} <= {
-        tick.get_text() for tick in left.get_xticklabels() + left.get_yticklabels()
-    }
-    assert sum(bar.get_width() for bar in right.patches) == pytest.approx(1)
-    X_one, y_one = blobs(60, 1)
-    assert fit(X_one, y_one).explain(X_one)[0].plot().axes[0].get_ylabel() == "distance"
+    reasons, neighbours, members = figure.axes
+    assert {"country = $x^$", "age = missing"} <= {t.get_text() for t in reasons.get_yticklabels()}
+    assert len({bar.get_y() for bar in neighbours.patches}) == 6
+    assert all(0 < bar.get_width() <= 1 for bar in members.patches)
     pyplot.close("all")
+
+
+def test_it_leads_with_the_rows_own_reasons(model):
+    is_plain = X["age"].isna() != (X["country"] == "$x^$")
+    for column, row in ("age", X["age"].isna()), ("country", X["country"] == "$x^$"):
+        verdict = model.explain(X)[int(np.argmax(row & is_plain))]
+        assert verdict.reasons[0].column == column
+        text = repr(verdict)
+        assert text.index("predicted above") < text.index("Reasons") < text.index("Nearest")
+
+
+def test_neighbours_go_by_their_ids(tmp_path):
+    named = X.set_index(pd.Index([f"order {row}" for row in range(len(X))], name="order"))
+    save(fit(named, y), tmp_path / "model")
+    verdict = Predictor.load(tmp_path / "model").explain(X[:1])[0]
+    assert all(near.id == f"order {near.position}" for near in verdict.neighbors)
+    assert verdict.neighbors[0].id in repr(verdict)
+    with pytest.raises(ValueError, match="one id for each row"):
+        fit(X, y).name_rows([1, 2])

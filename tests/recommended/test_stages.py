@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.integrate import trapezoid
 from scipy.special import expit, logit, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -77,7 +78,8 @@ def test_held_out_scores_do_not_know_a_rows_group(rng):
     groups = np.arange(2000) // 20
     X, y = rng.normal(size=(100, 6))[groups] + rng.normal(size=(2000, 6)) / 3, groups % 4 == 0
     grouped, plain = (train_committee(split(X, y, groups=own), 0, SERIAL) for own in (groups, None))
-    assert roc_auc_score(y, grouped.held_out) < 0.65 < 0.85 < roc_auc_score(y, plain.held_out)
+    found = [trapezoid(own.curve.recalls, own.curve.alert_rates) for own in (grouped, plain)]
+    assert found[0] < 0.62 < 0.75 < found[1]
 
 
 def test_the_linear_members_folds_are_near_refits(rng):

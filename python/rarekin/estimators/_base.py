@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
-from narwhals.stable.v2.dependencies import is_into_dataframe
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rarekin.model._model import Model
 from rarekin.model._threads import count_threads
+from rarekin.model.columns import frame_names
 
 
 class ModelEstimator(ClassifierMixin, BaseEstimator):
@@ -53,9 +53,9 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
         if isinstance(X, np.ndarray):
             if names is not None and X.ndim == 2:
                 validate_data(self, X, skip_check_array=True, reset=False)
-        elif not model.takes_bags and is_into_dataframe(X):
-            given = X.column_names if hasattr(X, "column_names") else np.asarray(X.columns).tolist()
-            if given != names and given != model.columns.feature_names:
+        elif not model.takes_bags:
+            given = frame_names(X)
+            if given is not None and given != names and given != model.columns.feature_names:
                 self._check_other_names(given, names)
         return model
 

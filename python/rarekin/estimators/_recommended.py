@@ -1,5 +1,6 @@
 """The recommended model's estimator."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,10 +9,12 @@ from sklearn.utils import Tags, check_random_state
 
 from rarekin.estimators._base import ModelEstimator
 from rarekin.estimators._parameters import check_choice
+from rarekin.model.bags import Bags
+from rarekin.model.committee._operating_point import OperatingPoint
 from rarekin.model.explanations._committee import CommitteeExplanation
+from rarekin.model.explanations._contributions import Contributions
 from rarekin.training._seeding import MAX_SEED
 from rarekin.training.committee._model import (
-    OperatingPoint,
     Options,
     Probabilities,
     train_committee_model,
@@ -32,9 +35,12 @@ class RarekinClassifier(ModelEstimator):
         With "calibrated", `predict_proba` estimates the real chance of each class, at the
         frequencies of the training data. With "balanced", it answers as if all classes were equally
         frequent, which overstates the risk of a rare class. `predict` does not depend on this.
-    operating_point : {"balanced", "accuracy"}, default="balanced"
+    operating_point : {"balanced", "accuracy"} or dict, default="balanced"
         With "balanced", `predict` aims at balanced accuracy: it names the class whose chance most
         exceeds its frequency. With "accuracy" it names the likeliest class, so seldom a rare one.
+        For two classes it may be ``{"recall": r}``, ``{"precision": p}``, ``{"alert_rate": a}``,
+        ``{"costs": (false_alarm, miss)}`` or ``{"threshold": t}``. On a fitted model, `set_params`
+        changes it at once.
     monotonic_cst : dict, sequence or None, default=None
         For two classes: 1 for a column with which the probability of `classes_[1]` must never fall,
         and -1 if it must never rise. Give a dictionary by name, or 1, 0 or -1 for each column.
@@ -48,6 +54,8 @@ class RarekinClassifier(ModelEstimator):
     classes_ : array of shape (classes,)
     threshold_ : float
         For two classes: `predict` names the rarer one if its `predict_proba` is above this.
+    feature_importances_ : array of shape (features,)
+        Each column's share of the trees' gain.
     n_features_in_ : int
     feature_names_in_ : array of shape (features,)
         Defined if the training data had column names.
@@ -65,7 +73,7 @@ class RarekinClassifier(ModelEstimator):
         self,
         *,
         probabilities: str = "calibrated",
-        operating_point: str = "balanced",
+        operating_point: Any = "balanced",
         monotonic_cst: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -94,25 +102,42 @@ class RarekinClassifier(ModelEstimator):
         """
         self._forget()
         check_choice(self.probabilities, "probabilities", tuple(map(str, Probabilities)))
-        check_choice(self.operating_point, "operating_point", tuple(map(str, OperatingPoint)))
         options = Options(
             Probabilities(self.probabilities),
-            OperatingPoint(self.operating_point),
+            OperatingPoint.read(self.operating_point),
             self.monotonic_cst,
             int(check_random_state(self.random_state).randint(MAX_SEED)),
             self._threads(),
         )
         self._adopt(train_committee_model(X, y, sample_weight, groups, options))
+        if isinstance(X, Bags):
+            return self.name_rows(X.ids)
+        return self.name_rows(X.index) if getattr(getattr(X, "index", None), "name", None) else self
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A new `operating_point` applies at once; the others need a new fit."""
+        if self.__sklearn_is_fitted__() and "operating_point" in params:
+            self._model = self._model.at(OperatingPoint.read(params["operating_point"]))
+        return super().set_params(**params)
+
+    def name_rows(self, ids: ArrayLike) -> Self:
+        """Give each training row an id, by which `explain` names neighbours. `save` keeps them.
+
+        `fit` does this by itself with the ids of `Bags`, and with a pandas index that has a name.
+        """
+        model = self._fitted()
+        if np.ndim(ids) != 1 or any(own.rows.max() >= np.size(ids) for own in model.exhibits):
+            raise ValueError("ids must hold one id for each row that `fit` was given.")
+        self._model = replace(model, exhibits=[own.named(ids) for own in model.exhibits])
         return self
 
     @property
     def threshold_(self) -> float:
-        model = self._fitted()
-        if len(model.classes) != 2:
-            raise AttributeError("Only a model of two classes has a threshold.")
-        return float(
-            1 - model.decision_weights[model.committees.target] / sum(model.decision_weights)
-        )
+        return self._fitted().threshold
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        return self._fitted().importances
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Return a probability for each class, of the kind that `probabilities` names."""
@@ -122,8 +147,19 @@ class RarekinClassifier(ModelEstimator):
         """Return the class that `operating_point` chooses."""
         return self._model_for(X).predict(X, self._threads())
 
+    def contributions(self, X: Any) -> Contributions:
+        """Return what each column adds to each row's log odds, as Shapley values."""
+        return self._model_for(X).contributions(X, self._threads())
+
+    def instance_scores(self, X: Any) -> list[NDArray[np.float64]]:
+        """Return an array for each bag: how much each instance speaks for the rarer class.
+
+        With more than two classes, there is a column for each.
+        """
+        return self._model_for(X).instance_scores(X, self._threads())
+
     def explain(self, X: Any) -> CommitteeExplanation:
-        """Return each row's neighbours, and each member's opinion and weight.
+        """Return each row's reasons and neighbours, and each member's opinion and weight.
 
         The result prints as a summary, and its `plot` method draws one row.
         """

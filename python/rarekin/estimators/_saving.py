@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from rarekin import _core
 from rarekin.estimators._base import ModelEstimator
 from rarekin.estimators._catalogue import ESTIMATORS
+from rarekin.estimators._wrappers import unwrap, wrap
 from rarekin.model._threads import count_threads
 from rarekin.model.file._contents import ModelFile, read_model_file, write_model_file
 
@@ -26,12 +28,15 @@ def save(
     ----------
     model : estimator
         A `RarekinClassifier`, a fuzzy rough classifier, or a selector whose members are all
-        trees, linear classifiers or gradient boosters that run natively.
+        trees, linear classifiers or gradient boosters that run natively. Or one of them within a
+        `FixedThresholdClassifier` or a `TunedThresholdClassifierCV`.
     path : str or path
     metadata : dict, optional
         JSON values that `load` and `Predictor.load` return as `metadata_`. A loaded model keeps
         its own.
     """
+    metadata = getattr(model, "metadata_", None) if metadata is None else metadata
+    model, cutoff = unwrap(model)
     name = type(model).__name__
     if ESTIMATORS.get(name) is not type(model):
         raise TypeError(f"save takes rarekin's own estimators, not {name}; use joblib or skops.")
@@ -43,7 +48,7 @@ def save(
         )
     parameters = {key: _plain(value) for key, value in model.get_params(deep=False).items()}
     contents = ModelFile(
-        model=fitted,
+        model=replace(fitted, cutoff=cutoff),
         written_by=_core.__version__,
         estimator=name,
         parameters=json.dumps(parameters),
@@ -57,20 +62,21 @@ def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that `save` wrote, as a scikit-learn estimator. No code from the file runs.
 
     The model does not depend on the scikit-learn version that trained it. To serve it,
-    `Predictor.load` is quicker to start and needs less memory.
+    `Predictor.load` is quicker to start and needs less memory. Either threshold wrapper comes back
+    as a `FixedThresholdClassifier`.
     """
     contents = read_model_file(path, count_threads(None))
     if contents.estimator not in ESTIMATORS:
         raise ValueError(f"{path}: this rarekin has no estimator {contents.estimator!r}.")
     estimator: ModelEstimator = ESTIMATORS[contents.estimator]()
-    estimator._adopt(contents.model)
+    estimator._adopt(replace(contents.model, cutoff=None))
     # No answer depends on the parameters, so a constructor may change without a new file format.
     saved = json.loads(contents.parameters)
     for name in saved.keys() & estimator.get_params(deep=False).keys():
         setattr(estimator, name, saved[name])
     estimator.metadata_ = json.loads(contents.metadata)
     estimator._training_file = contents.training_file
-    return estimator
+    return wrap(estimator, contents.model.cutoff)
 
 
 def _plain(value: Any) -> Any:
@@ -79,4 +85,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         items = [_plain(item) for item in value]
         return _NOT_SAVED if _NOT_SAVED in items else items
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        items = _plain(list(value.values()))
+        return items if items == _NOT_SAVED else dict(zip(value, items, strict=True))
     return value if isinstance(value, str | int | float | None) else _NOT_SAVED

@@ -1,6 +1,7 @@
 """What every fitted model is: its classes, its columns, and a state that the core evaluates."""
 
 from collections.abc import Callable
+from dataclasses import field
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,6 +18,18 @@ T = TypeVar("T")
 
 
 @state
+class Cutoff:
+    """The rule of scikit-learn's threshold wrappers: one of two classes from a probability up."""
+
+    positive: int
+    threshold: float
+
+    def __post_init__(self) -> None:
+        if self.positive not in (0, 1):
+            raise ValueError("a threshold is for one of two classes")
+
+
+@state
 class Model:
     """Estimators, `Predictor` and the command line all answer through one of these.
 
@@ -25,6 +38,7 @@ class Model:
 
     classes: Classes
     columns: Columns
+    cutoff: Cutoff | None = field(default=None, kw_only=True)
 
     @property
     def takes_bags(self) -> bool:
@@ -42,7 +56,19 @@ class Model:
 
     def decide(self, probabilities: Floats) -> NDArray[Any]:
         """The position in `classes` of each row's predicted label."""
+        if self.cutoff:
+            is_reached = probabilities[:, self.cutoff.positive] >= self.cutoff.threshold
+            return (is_reached == bool(self.cutoff.positive)).view(np.uint8)
         return most_probable(probabilities)
+
+    @property
+    def threshold(self) -> float:
+        if self.cutoff is None:
+            raise AttributeError("Only a RarekinClassifier of two classes has a threshold.")
+        return self.cutoff.threshold
+
+    def instance_scores(self, X: Any, threads: int) -> list[Floats]:
+        raise ValueError("Only a model that was trained on bags scores their instances.")
 
     def predict(self, X: Any, threads: int) -> NDArray[Any]:
         return self.classes.labels.take(self.decide(self.predict_proba(X, threads)))
@@ -69,6 +95,15 @@ class Model:
         except ValueError:
             self.columns.check_finite(bags.instances)
             raise
+
+    def _by_instance(self, X: Any, margins: Callable[[Bags], Floats]) -> list[Floats]:
+        """Cut the margins of all instances into bags, and drop the axis of a single output."""
+
+        def answer(bags: Bags) -> list[Floats]:
+            found = margins(bags)
+            return np.split(found[:, 0] if found.shape[1] == 1 else found, bags.offsets[1:-1])
+
+        return self._all_bags(X, answer)[0]
 
 
 def require_bags(X: Any) -> None:

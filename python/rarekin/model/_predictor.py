@@ -2,13 +2,17 @@
 
 import json
 import os
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rarekin.model._threads import count_threads
+from rarekin.model.committee._model import CommitteeModel
+from rarekin.model.committee._operating_point import OperatingPoint
 from rarekin.model.explanations._base import Explanation
+from rarekin.model.explanations._contributions import Contributions
 from rarekin.model.file._contents import ModelFile, read_model_file
 
 
@@ -66,6 +70,34 @@ class Predictor:
     def explain(self, X: Any, **options: Any) -> Explanation[Any]:
         """Return the estimator's explanation, with the options of its `explain`."""
         return self._model.explain(X, self._threads, **options)
+
+    def contributions(self, X: Any) -> Contributions:
+        """Return what each column adds to each row's score under a `RarekinClassifier`."""
+        return self._committee("contributions").contributions(X, self._threads)
+
+    def instance_scores(self, X: Any) -> list[NDArray[np.float64]]:
+        """Return the estimator's `instance_scores`: an array for each bag."""
+        return self._model.instance_scores(X, self._threads)
+
+    def at(self, operating_point: Any) -> Self:
+        """Return a predictor of the same `RarekinClassifier` at another `operating_point`."""
+        model = self._committee("operating points").at(OperatingPoint.read(operating_point))
+        return type(self)(replace(self._contents, model=model), self._threads)
+
+    @property
+    def threshold_(self) -> float:
+        """The threshold of a `RarekinClassifier`, or of the wrapper that was saved."""
+        return self._model.threshold
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of the gain of a `RarekinClassifier`'s trees."""
+        return self._committee("importances", AttributeError).importances
+
+    def _committee(self, wanted: str, error: type[Exception] = ValueError) -> CommitteeModel:
+        if not isinstance(self._model, CommitteeModel):
+            raise error(f"Only a RarekinClassifier has {wanted}, not {self._contents.estimator}.")
+        return self._model
 
     def __repr__(self) -> str:
         columns, classes = self._model.columns.n_columns, len(self.classes_)

@@ -5,7 +5,7 @@ dictionary of its fields and an enum is its value. A state with a `tag` is one v
 and is written as ``{tag: fields}``, which is how serde reads a Rust enum.
 """
 
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from enum import Enum
 from functools import cache, cached_property
 from types import NoneType, UnionType
@@ -36,7 +36,7 @@ T = TypeVar("T")
 _SCALARS = {bool, int, float, str, NoneType}
 
 
-@dataclass_transform(frozen_default=True, eq_default=False)
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
 def state(cls: type[T]) -> type[T]:
     return dataclass(frozen=True, eq=False)(cls)
 
@@ -131,7 +131,7 @@ def _read_fields(kind: Any, tree: Any, path: str) -> Any:
 
 @cache
 def _field_names(kind: Any) -> list[str]:
-    return [field.name for field in fields(kind) if field.metadata != NOT_SAVED]
+    return [own.name for own in fields(kind) if own.metadata != NOT_SAVED]
 
 
 @cache

@@ -3,7 +3,7 @@
 use numpy::{PyArray1, PyArray2, PyArray3, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use rarekin_core::committee::{Features, Model, Region, Sums};
+use rarekin_core::committee::{Credit, Features, Model, Region, Sums};
 
 use crate::convert::{OrRaise, filled, matrix, slice};
 use crate::runtime::run;
@@ -89,6 +89,27 @@ impl Committees {
         filled(py, [rows.n_rows(), self.0.n_classes()], |output| {
             run(py, threads, |executor| self.0.predict_proba(rows, output, executor))
         })
+    }
+
+    /// The first committee's contributions by row, owner and output, and its scores.
+    fn contributions<'py>(
+        &self,
+        py: Python<'py>,
+        rows: PyReadonlyArray2<f64>,
+        owners: PyReadonlyArray1<i64>,
+        n_owners: usize,
+        feature_means: PyReadonlyArray1<f64>,
+        threads: usize,
+    ) -> PyResult<(Bound<'py, PyArray3<f64>>, Flat<'py>)> {
+        let (rows, committee) = (matrix(&rows)?, &self.0.committees()[0]);
+        let (owners, feature_means) = (slice(&owners)?, slice(&feature_means)?);
+        let credit = Credit { owners, n_owners, feature_means };
+        let mut scores = vec![0.0; rows.n_rows() * committee.n_outputs()];
+        let values = filled(py, [rows.n_rows(), n_owners, committee.n_outputs()], |values| {
+            let outputs = [values, &mut scores];
+            run(py, threads, |executor| committee.contributions(rows, &credit, outputs, executor))
+        })?;
+        Ok((values, PyArray1::from_vec(py, scores)))
     }
 
     /// One committee's member scores and weights, neighbours and distances, row after row.

@@ -31,6 +31,13 @@ class BagClassifier(FuzzyClassifier):
     metric: str = choice("euclidean", Metric, "The distance between instances.")
     scale: str | None = choice("standard", [*Scale, None], "How features are scaled to measure it.")
 
+    def instance_scores(self, X: Any) -> list[NDArray[np.float64]]:
+        """Return, for each bag, the lead that each instance would give a class as a bag of its own.
+
+        With two classes that is the rarer class. With more, there is a column for each.
+        """
+        return self._model_for(X).instance_scores(X, self._threads())
+
     def _read_training(self, X: Any) -> TrainingSet:
         return read_bags(X, Metric(self.metric), Scale(self.scale) if self.scale else None)
 

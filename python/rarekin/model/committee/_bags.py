@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rarekin.model._schema import state
+from rarekin.model._schema import Integers, state
 from rarekin.model.bags import Bags
 from rarekin.model.columns import Matrix
 from rarekin.model.committee._witnesses import Witnesses
@@ -38,6 +38,12 @@ class BagTable:
     def count_columns(self, n_features: int) -> int:
         n_pooled = len(_POOLINGS) * self.witnesses.n_outputs if self.witnesses else 0
         return len(_SUMMARIES) * n_features + 1 + len(self.scored) + n_pooled
+
+    def owners(self, sources: Integers) -> Integers:
+        """The user's column behind each column. A bag's size and margins have none, which is −1."""
+        owners = np.full(self.count_columns(len(sources)), -1, np.int64)
+        owners[: len(_SUMMARIES) * len(sources)] = np.tile(sources, len(_SUMMARIES))
+        return owners
 
     def column_names(self, features: list[str], labels: list[Any]) -> list[str]:
         scored = [labels[position] for position in self.scored]

@@ -1,7 +1,10 @@
 """A fitted RarekinClassifier."""
 
+import copy
 from collections.abc import Callable
-from typing import Any, TypeVar
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,29 +14,17 @@ from rarekin.model._schema import Floats, Integers, state
 from rarekin.model.bags import is_bags
 from rarekin.model.columns import Matrix
 from rarekin.model.committee._bags import BagTable
+from rarekin.model.committee._operating_point import Aim, OperatingPoint
 from rarekin.model.committee._state import ModelState
-from rarekin.model.explanations._committee import (
-    CommitteeExplanation,
-    Neighbor,
-    Opinion,
-    Verdict,
-)
+from rarekin.model.committee._summary import Exhibits, Summary
+from rarekin.model.committee._verdicts import Judge
+from rarekin.model.explanations._committee import CommitteeExplanation, Verdict
+from rarekin.model.explanations._contributions import Contributions
 
 T = TypeVar("T")
-_LOCAL_MEMBER = "fuzzy rough"
-_NEIGHBOURS_SHOWN = 5
-
-
-@state
-class Exhibits:
-    """What an explanation shows of one committee's region."""
-
-    rows: Integers
-    """Each point's place in the training data."""
-    labels: Integers
-    top_columns: Integers
-    top_shares: Floats
-    top_values: Floats
+# No chance is told apart from 0 or 1 beyond these log odds.
+_MOST_LOG_ODDS = 700
+_TOO_OLD = "This model's file has format version 1, which lacks {}. Train the model again."
 
 
 @state
@@ -44,6 +35,9 @@ class CommitteeModel(Model):
     """The operating point: `predict` takes the largest probability times its class's weight."""
     exhibits: list[Exhibits]
     bag_table: BagTable | None
+    summary: Summary | None
+    samples: Floats | None
+    """Values of each encoded column in training, sorted separately. For bags, of the instances."""
 
     def __post_init__(self) -> None:
         own, width = self.committees, self.columns.n_features
@@ -55,6 +49,13 @@ class CommitteeModel(Model):
             raise ValueError("each class needs a decision weight above 0")
         if own.n_columns != (self.bag_table.count_columns(width) if self.bag_table else width):
             raise ValueError("the committees do not match the columns")
+        if self.summary and (
+            self.summary.column_shares.shape != (own.n_columns,)
+            or self.summary.class_shares.shape != (len(self.classes),)
+        ):
+            raise ValueError("the summary does not match the columns or the classes")
+        if self.samples is not None and self.samples.shape[1:] != (width,):
+            raise ValueError("the samples do not match the columns")
 
     @property
     def takes_bags(self) -> bool:
@@ -70,27 +71,125 @@ class CommitteeModel(Model):
         return joined(self._ask(X, threads, lambda table: predict(table, threads)))
 
     def decide(self, probabilities: Floats) -> NDArray[Any]:
-        return super().decide(probabilities * self.decision_weights)
+        weights = 1 if self.cutoff else self.decision_weights
+        return super().decide(probabilities * weights)
+
+    @property
+    def threshold(self) -> float:
+        if len(self.classes) != 2 or self.cutoff:
+            return super().threshold
+        return float(self.decision_weights[1 - self.committees.target] / sum(self.decision_weights))
+
+    def at(self, point: OperatingPoint) -> Self:
+        """The same model at another operating point."""
+        point.check_classes(len(self.classes))
+        factors, target = np.exp(self.committees.log_weights), self.committees.target
+        if point.aim is Aim.THRESHOLD:
+            weights = np.array([point.level, 1 - point.level])[[1 - target, target]]
+        elif self.summary is None:
+            raise ValueError(_TOO_OLD.format("the held-out scores for another operating point"))
+        elif point.aim is Aim.BALANCED:
+            weights = 1 / self.summary.class_shares / factors
+        else:
+            weights = 1 / factors
+            if point.aim is Aim.COSTS:
+                weights[target] *= np.clip(1 / max(point.level, 1e-300) - 1, 1e-300, None)
+            elif point.aim is not Aim.ACCURACY and self.summary.curve:
+                log_odds = self.summary.curve.threshold_for(point)
+                weights[target] *= np.exp(-np.clip(log_odds, -_MOST_LOG_ODDS, _MOST_LOG_ODDS))
+        return replace(self, decision_weights=weights, cutoff=None)
+
+    def contributions(self, X: Any, threads: int) -> Contributions:
+        n_columns = self.columns.n_columns
+        if self.summary is None:
+            raise ValueError(_TOO_OLD.format("the counts of rows that contributions need"))
+
+        def answer(table: Matrix) -> tuple[NDArray[Any], ...]:
+            return *self._share_out(table, self._owners, n_columns, threads), table[
+                :, :n_columns
+            ].copy()
+
+        values, bases, probabilities, rows = map(
+            joined, zip(*self._ask(X, threads, answer), strict=True)
+        )
+        shown = None if self.bag_table else rows
+        return Contributions(
+            values, bases, self._names, self.decide(probabilities), shown, self.columns
+        )
+
+    def _share_out(
+        self, table: Matrix, owners: Integers, n_owners: int, threads: int
+    ) -> tuple[Floats, Floats, Floats]:
+        """Each owner's contribution to each row, what is left over, and the probabilities."""
+        assert self.summary
+        own, means = self.committees, self.summary.feature_means
+        values, scores = own.native.contributions(table, owners, n_owners, means, threads)
+        logs = np.tile(own.log_weights, (len(table), 1))
+        logs[:, [own.target] if len(self.classes) == 2 else slice(None)] += scores.reshape(
+            len(table), -1
+        )
+        logs -= np.logaddexp.reduce(logs, axis=1, keepdims=True)
+        if len(self.classes) > 2:
+            return values, logs - values.sum(axis=1), np.exp(logs)
+        log_odds = logs[:, own.target] - logs[:, 1 - own.target]
+        return values[:, :, 0], log_odds - values.sum(axis=(1, 2)), np.exp(logs)
+
+    @property
+    def importances(self) -> Floats:
+        if self.summary is None:
+            raise AttributeError(_TOO_OLD.format("the columns' importances"))
+        gains = np.bincount(
+            self._owners + 1, self.summary.column_shares, self.columns.n_columns + 1
+        )[1:]
+        return gains / (gains.sum() or 1)
+
+    def instance_scores(self, X: Any, threads: int) -> list[Floats]:
+        if self.bag_table is None:
+            return super().instance_scores(X, threads)
+        if (witnesses := self.bag_table.witnesses) is None:
+            raise ValueError(_TOO_OLD.format("the evidence of single instances"))
+        return self._by_instance(X, lambda bags: witnesses.margins(bags.instances, threads))
 
     def explain(self, X: Any, threads: int) -> CommitteeExplanation:
+        bags = self._all_bags(X, copy.deepcopy)[0] if self.bag_table else None
         table = joined(self._ask(X, threads, np.copy))
         probabilities = self.committees.native.predict_proba(table, threads)
-        predicted = self.decide(probabilities)
-        # Where each class has a committee, that of the predicted class explains the row.
-        explainers = predicted.clip(max=len(self.exhibits) - 1)
-        findings, places = {}, np.empty(len(table), np.intp)
-        for committee in np.unique(explainers).tolist():
-            rows = np.flatnonzero(explainers == committee)
-            places[rows] = np.arange(len(rows))
-            found = self.committees.native.explain(committee, table[rows], threads)
-            findings[committee] = [flat.reshape(len(rows), -1) for flat in found]
+        labels, predicted = self.classes.labels, self.decide(probabilities)
+        names, owners = self.columns.feature_names, self._owners
+        if self.bag_table:
+            # A summary, such as a maximum, says more about a bag than the column that it is of.
+            names = self.bag_table.column_names(names, labels.tolist())
+            owners = np.arange(len(names), dtype=np.int64)
+        judge = Judge(self.committees, self.exhibits, labels.tolist(), names, self._decode)
 
         def verdict(row: int) -> Verdict:
-            found = (array[places[row]] for array in findings[explainers[row]])
-            return self._verdict(explainers[row], table[row], probabilities[row], *found)
+            own, pushes, margins = table[row : row + 1], None, None
+            if self.summary:
+                pushes = self._share_out(own, owners, owners.max() + 1, 1)[0][0]
+            if bags and self.bag_table and self.bag_table.witnesses:
+                margins = self.bag_table.witnesses.margins(bags[row], 1)
+            threshold = self.threshold if len(labels) == 2 and not self.cutoff else None
+            return judge.verdict(
+                own, probabilities[row], predicted[row], threshold, pushes, margins
+            )
 
-        labels = self.classes.labels
         return CommitteeExplanation.of(labels, labels.take(predicted), probabilities, verdict)
+
+    def _decode(self, column: int, value: float) -> Any:
+        if self.bag_table:
+            return value if value == value else None
+        return self.columns.decode(column, value)
+
+    @cached_property
+    def _owners(self) -> Integers:
+        """The user's column behind each column of the committee, or −1 if there is none."""
+        sources = self.columns.sources
+        return self.bag_table.owners(sources) if self.bag_table else sources
+
+    @cached_property
+    def _names(self) -> list[str]:
+        names = self.columns.names or [f"x{at}" for at in range(self.columns.n_columns)]
+        return list(map(str, names))
 
     def _ask(self, X: Any, threads: int, question: Callable[[Matrix], T]) -> list[T]:
         if bag_table := self.bag_table:
@@ -98,67 +197,3 @@ class CommitteeModel(Model):
         if is_bags(X):
             raise ValueError("The model was fitted on a table, but X holds bags; pass a 2-D table.")
         return self._each_chunk(X, lambda _, table: question(table))
-
-    def _verdict(
-        self, committee: int, row: Floats, probabilities: Floats, *found: NDArray[Any]
-    ) -> Verdict:
-        scores, weights, near, distances = found
-        exhibits, predicted = self.exhibits[committee], self.decide(probabilities[None])[0]
-        judged = self.committees.target if len(self.classes) == 2 else predicted
-        labels, columns = self.classes.labels.tolist(), exhibits.top_columns.tolist()
-        all_names = self.columns.feature_names
-        if self.bag_table:
-            all_names = self.bag_table.column_names(all_names, labels)
-        names = [all_names[column] for column in columns]
-
-        def decode(values: Floats) -> dict[str, Any]:
-            return dict(zip(names, map(self._decode, columns, values.tolist()), strict=True))
-
-        near, distances = near[near >= 0], distances[near >= 0]
-        is_judged = exhibits.labels[near] == judged
-        is_shown = (
-            np.where(is_judged, is_judged.cumsum(), (~is_judged).cumsum()) <= _NEIGHBOURS_SHOWN
-        )
-        neighbors = [
-            Neighbor(
-                int(exhibits.rows[own]),
-                labels[exhibits.labels[own]],
-                distance,
-                decode(exhibits.top_values[own]),
-            )
-            for own, distance in zip(near[is_shown], distances[is_shown].tolist(), strict=True)
-        ]
-        return Verdict(
-            prediction=labels[predicted],
-            probabilities=dict(zip(labels, probabilities.tolist(), strict=True)),
-            judged=labels[judged],
-            opinions=self._opinions(committee, judged, scores, weights),
-            columns=dict(zip(names, exhibits.top_shares.tolist(), strict=True)),
-            values=decode(row[columns]),
-            neighbors=neighbors,
-        )
-
-    def _opinions(
-        self, committee: int, judged: int, scores: Floats, weights: Floats
-    ) -> list[Opinion]:
-        """What `predict_proba` would give the judged class if each member had all the weight."""
-        own, log_weights = self.committees.committees[committee], self.committees.log_weights
-        was_searched = not np.isnan(scores[-1])
-        line = (own.local.stack if own.local and was_searched else own.stack).line
-        scores = line.slope * scores.reshape(len(weights), -1) + line.intercepts
-        if scores.shape[1] == 1:
-            others = np.log(np.mean(np.exp(-np.delete(log_weights, judged))))
-            log_odds = scores[:, 0] + log_weights[judged] + others
-        else:
-            scores += log_weights
-            with np.errstate(invalid="ignore"):
-                log_odds = scores[:, judged] - np.logaddexp.reduce(np.delete(scores, judged, 1), 1)
-        names = [member.name for member in own.members] + [_LOCAL_MEMBER]
-        return list(
-            map(Opinion, names, ((1 + np.tanh(log_odds / 2)) / 2).tolist(), weights.tolist())
-        )
-
-    def _decode(self, column: int, value: float) -> Any:
-        if self.bag_table:
-            return value if value == value else None
-        return self.columns.decode(column, value)

@@ -1,14 +1,14 @@
 """Why a fuzzy classifier answered as it did."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rarekin.model._classes import most_probable
 from rarekin.model.explanations._base import LazyExplanation, RowExplanation
+from rarekin.model.explanations._instances import Instance, instance_sections
 from rarekin.model.explanations._printing import Section
 
 
@@ -65,13 +65,20 @@ class Reason(RowExplanation):
     predicted, runner_up : Evidence
     kind : {"row", "bag"}
         What the witnesses are.
+    judged : label
+        The rarer of two classes, or else the predicted one.
+    instances : list of Instance
+        For a bag, its three instances that are most like the judged class.
     """
 
     predicted: Evidence
     runner_up: Evidence
     kind: str
+    judged: Any
+    instances: list[Instance]
 
     def _sections(self) -> Iterator[Section]:
+        yield from instance_sections(self.instances, self.judged)
         for side in (self.predicted, self.runner_up):
             share = sum(witness.weight for witness in side.witnesses)
             lines = [
@@ -102,8 +109,10 @@ class FuzzyExplanation(LazyExplanation[Reason]):
         cls,
         classes: NDArray[Any],
         probabilities: NDArray[np.float64],
+        predicted: NDArray[Any],
         contests: list[Any],
         training: TrainingSet,
+        instances_of: Callable[[int], tuple[int, list[Instance]]],
     ) -> Self:
         """Put the core's tuples in the user's terms."""
         names = classes.tolist()
@@ -117,9 +126,12 @@ class FuzzyExplanation(LazyExplanation[Reason]):
             shares = probabilities[row].tolist()
             first, second = (
                 Evidence(names[side], shares[side], [witness(*fields) for fields in witnesses])
-                for side, witnesses in contests[row]
+                for side, witnesses in sorted(
+                    contests[row], key=lambda own: own[0] != predicted[row]
+                )
             )
             kind = "bag" if training.of_bags else "row"
-            return Reason(first.label, dict(zip(names, shares, strict=True)), first, second, kind)
+            by_label, (judged, instances) = dict(zip(names, shares, strict=True)), instances_of(row)
+            return Reason(first.label, by_label, first, second, kind, names[judged], instances)
 
-        return cls.of(classes, classes.take(most_probable(probabilities)), probabilities, reason)
+        return cls.of(classes, classes.take(predicted), probabilities, reason)

@@ -1,58 +1,61 @@
-"""Draw one prediction's neighbourhood and member weights."""
+"""Draw one prediction's reasons, neighbours and members."""
 
 from typing import Any
 
 from rarekin.model._plotting import BLUE, LITERAL, ORANGE, subplots
+from rarekin.model.explanations._printing import show_probability, show_value
 
 
 def plot_verdict(verdict: Any) -> Any:
-    figure, (left, right) = subplots(10, 4, columns=2)
-    share = verdict.probabilities[verdict.prediction]
-    figure.suptitle(f"Predicted {verdict.prediction} ({share:.2f})", **LITERAL)
-    _draw_neighbourhood(verdict, left)
-    _draw_members(verdict, right)
+    panels = [_draw_reasons] * bool(verdict.reasons) + [_draw_neighbours, _draw_members]
+    figure, axes = subplots(4.2 * len(panels), 3.4, columns=len(panels))
+    chance = show_probability(verdict.probabilities[verdict.judged])
+    title = f"Predicted {verdict.prediction}: the probability of {verdict.judged} is {chance}"
+    if verdict.threshold is not None:
+        title += f", and the threshold is {verdict.threshold:.3g}"
+    figure.suptitle(title, **LITERAL)
+    for draw, ax in zip(panels, axes, strict=True):
+        draw(verdict, ax)
     return figure
 
 
-def _draw_neighbourhood(verdict: Any, ax: Any) -> None:
-    """The query and its neighbours, in the two columns that count most."""
-    neighbors = verdict.neighbors
-    series = [
-        (name, [own, *(near.values[name] for near in neighbors)])
-        for name, own in verdict.values.items()
-    ]
-    series.append(("distance", [0.0, *(near.distance for near in neighbors)]))
-    x, y = _place(ax.xaxis, *series[0]), _place(ax.yaxis, *series[1])
-    marks = {"query": ax.scatter(x[0], y[0], marker="*", s=250, color="black", zorder=3)}
-    for near, own_x, own_y in zip(neighbors, x[1:], y[1:], strict=True):
-        judged = near.label == verdict.judged
-        ax.plot([x[0], own_x], [y[0], own_y], color="0.85", zorder=1)
-        marks[f"class {verdict.judged}" if judged else "the rest"] = ax.scatter(
-            own_x, own_y, color=ORANGE if judged else BLUE, marker="o" if judged else "s", s=60
-        )
-    for text in ax.legend(marks.values(), marks.keys()).get_texts():
-        text.set(**LITERAL)
-    ax.set_title("Nearest training examples")
+def _draw_reasons(verdict: Any, ax: Any) -> None:
+    names = [f"{name} = {show_value(value)}" for name, value, _ in verdict.reasons]
+    pushes = [reason.log_odds for reason in verdict.reasons]
+    _draw_bars(ax, names, pushes, [push > 0 for push in pushes], [f"{p:+.2f}" for p in pushes])
+    ax.axvline(0, color="black", linewidth=0.8)
+    ax.set_title("Reasons")
+    ax.set_xlabel(f"added to the log odds of {verdict.judged}", **LITERAL)
 
 
-def _place(axis: Any, name: str, values: list[Any]) -> list[float]:
-    """Label `axis`, and return the positions of `values` on it."""
-    axis.set_label_text(name, **LITERAL)
-    if all(type(value) is float for value in values):
-        return values
-    ticks = sorted(set(values), key=lambda value: (type(value).__name__, value))
-    axis.set_ticks(
-        range(len(ticks)), ["missing" if tick is None else str(tick) for tick in ticks], **LITERAL
-    )
-    return [ticks.index(value) for value in values]
+def _draw_neighbours(verdict: Any, ax: Any) -> None:
+    """Each has a line of its own, since neighbours are often equal in the columns that count."""
+    _, labels, distances, _, ids = zip(*verdict.neighbors, strict=True)
+    _draw_bars(ax, ids, distances, [label == verdict.judged for label in labels], labels)
+    ax.set(title="Nearest training examples, with their class", xlabel="distance")
+    ax.set_xlim(left=0)
 
 
 def _draw_members(verdict: Any, ax: Any) -> None:
-    names, shares, weights = zip(*verdict.opinions, strict=True)
-    bars = ax.barh(names, weights, color=[ORANGE if share > 0.5 else BLUE for share in shares])
-    ax.bar_label(
-        bars, [f"p = {share:.2f}" if share == share else "not asked" for share in shares], padding=3
-    )
-    ax.set(xlabel="weight", xlim=(0, 1.25 * max(weights)))
+    asked = [own for own in verdict.opinions if own.probability == own.probability]
+    names, chances, weights = zip(*asked, strict=True)
+    is_for = [chance > (verdict.threshold or 0.5) for chance in chances]
+    _draw_bars(ax, names, chances, is_for, [f"weight {weight:.2f}" for weight in weights])
+    if verdict.threshold is not None:
+        ax.axvline(verdict.threshold, color="black", linewidth=0.8, linestyle=":")
+    ax.set_title("Members")
+    ax.set_xlabel(f"probability of {verdict.judged}", **LITERAL)
+    ax.set_xticks([tick for tick in ax.get_xticks() if 0 <= tick <= min(1, ax.get_xlim()[1])])
+
+
+def _draw_bars(ax: Any, names: Any, lengths: Any, is_for: list[bool], notes: Any) -> None:
+    bars = ax.barh(range(len(names)), lengths, color=[ORANGE if own else BLUE for own in is_for])
+    ax.set_yticks(range(len(names)), list(map(_short, names)), **LITERAL)
+    ax.bar_label(bars, list(map(_short, notes)), padding=3, **LITERAL)
+    ax.margins(x=0.4)
     ax.invert_yaxis()
-    ax.set_title(f"Members, with their probability of {verdict.judged}", **LITERAL)
+
+
+def _short(text: Any) -> str:
+    text = str(text)
+    return text if len(text) <= 40 else f"{text[:22]}…{text[-17:]}"

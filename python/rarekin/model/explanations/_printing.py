@@ -19,7 +19,11 @@ def describe(
 ) -> str:
     """The text for one row or bag."""
     likeliest = sorted(probabilities, key=lambda label: -probabilities[label])[:_CLASSES_SHOWN]
-    shares = [f"{label}: {p:.2f}" for label, p in probabilities.items() if label in likeliest]
+    shares = [
+        f"{label}: {show_probability(p)}"
+        for label, p in probabilities.items()
+        if label in likeliest
+    ]
     shares += ["..."] * (len(probabilities) > _CLASSES_SHOWN)
     lines = [f"Predicted {prediction} ({', '.join(shares)})"]
     for title, header, rows in sections:
@@ -29,13 +33,22 @@ def describe(
     return "\n".join(lines)
 
 
+def show_probability(probability: float) -> str:
+    """A rare class's threshold is often below 0.01, where two places would tell nothing."""
+    return (
+        f"{probability:.4f}"
+        if 0 < min(probability, 1 - probability) < 0.01
+        else f"{probability:.2f}"
+    )
+
+
 def _aligned(table: list[Sequence[Any]]) -> list[str]:
-    cells = [list(map(_cell, row)) for row in table]
+    cells = [list(map(show_value, row)) for row in table]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
-def _cell(value: Any) -> str:
+def show_value(value: Any) -> str:
     if isinstance(value, float):
         # Four digits tell small values apart, but would turn a year or a price into an exponent.
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"

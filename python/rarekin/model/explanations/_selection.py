@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rarekin.model._classes import most_probable
 from rarekin.model.explanations._base import Explanation
 from rarekin.model.explanations._printing import Section, describe
 
@@ -79,7 +78,7 @@ class SelectionExplanation(Explanation["SelectionExplanation"]):
         return cls(
             classes=classes,
             members=members,
-            predictions=classes.take(most_probable(found["probabilities"])),
+            predictions=classes.take(stages["predicted"]),
             probabilities=found["probabilities"],
             neighbors=selection_rows[found["neighbors"]],
             distances=found["distances"],

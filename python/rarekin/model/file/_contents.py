@@ -43,6 +43,8 @@ class ModelFile:
         if not isinstance(json.loads(self.parameters), dict):
             raise ValueError("the parameters are no dictionary")
         json.loads(self.metadata)
+        if self.model.cutoff and len(self.model.classes) != 2:
+            raise ValueError("a threshold needs two classes")
 
 
 def write_model_file(contents: ModelFile, path: str | os.PathLike[str]) -> None:

@@ -1,12 +1,17 @@
 """A fitted fuzzy or fuzzy rough classifier."""
 
+import copy
 from collections.abc import Callable
 from numbers import Integral
 from typing import Any, TypeVar
 
+import numpy as np
+
 from rarekin.model._model import Model, joined
 from rarekin.model._schema import Floats, state
+from rarekin.model.bags import Bags
 from rarekin.model.explanations._fuzzy import FuzzyExplanation, TrainingSet
+from rarekin.model.explanations._instances import Instance, standing_out
 from rarekin.model.fuzzy._settings import PlainRelation
 from rarekin.model.fuzzy._state import BagArrays, FuzzyState, Output, arrays_of
 
@@ -45,6 +50,11 @@ class FuzzyModel(Model):
     def similarities(self, X: Any, threads: int) -> Floats:
         return joined(self._ask(X, lambda bags: self.classifier.native.similarities(bags, threads)))
 
+    def instance_scores(self, X: Any, threads: int) -> list[Floats]:
+        if not self.takes_bags:
+            return super().instance_scores(X, threads)
+        return self._by_instance(X, lambda bags: self._margins(bags.instances, threads))
+
     def explain(self, X: Any, threads: int, top: int = 5) -> FuzzyExplanation:
         if not isinstance(top, Integral) or top < 1:
             raise ValueError(f"top must be a whole number from 1 up, not {top!r}.")
@@ -52,12 +62,34 @@ class FuzzyModel(Model):
         top = min(int(top), len(data.labels))
         parts = self._ask(X, lambda bags: explain(data.bags, bags, top, threads))
         of_bags = self.takes_bags or self.classifier.settings.relation is PlainRelation.PRECOMPUTED
+        probabilities = joined([probabilities for probabilities, _ in parts])
+        predicted = self.decide(probabilities)
+        bags: Bags | None = self._all_bags(X, copy.deepcopy)[0] if self.takes_bags else None
+
+        def instances(row: int) -> tuple[int, list[Instance]]:
+            judged = self._rarer if len(self.classes) == 2 else predicted[row]
+            return judged, standing_out(self._margins(bags[row], 1), judged) if bags else []
+
         return FuzzyExplanation.assemble(
             self.classes.labels,
-            joined([probabilities for probabilities, _ in parts]),
+            probabilities,
+            predicted,
             [contest for _, contests in parts for contest in contests],
             TrainingSet(data.labels, self.bag_ids, of_bags),
+            instances,
         )
+
+    @property
+    def _rarer(self) -> int:
+        """Of two classes, the one with fewer bags, or the second."""
+        return int(self.classifier.data.labels.mean() <= 0.5)
+
+    def _margins(self, instances: Floats, threads: int) -> Floats:
+        """Each class's lead if each instance were a bag; of two classes, the rarer's alone."""
+        offsets = np.arange(len(instances) + 1, dtype=np.int64)
+        singles: BagArrays = {"instances": instances, "offsets": offsets}
+        margins = self.classifier.native.predict(singles, Output.MARGINS, threads)
+        return margins[:, [self._rarer]] if len(self.classes) == 2 else margins
 
     def _ask(self, X: Any, question: Callable[[BagArrays], T]) -> list[T]:
         if not self.takes_bags:

@@ -93,6 +93,7 @@ class SelectionModel(Model):
     ) -> SelectionExplanation:
         parts = self._ask(self.selector.native.explain, X, threads, predictions, neighbors)
         stages = {name: joined([part[name] for part in parts]) for name in parts[0]}
+        stages["predicted"] = self.decide(stages["probabilities"].reshape(-1, len(self.classes)))
         own = self.selector.selection_set
         labels = own.labels if own else np.empty(0, np.int64)
         return SelectionExplanation.assemble(

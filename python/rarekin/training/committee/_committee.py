@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rarekin.model._schema import Floats
+from rarekin.model.committee._operating_point import Curve
 from rarekin.model.committee._state import CommitteeState
 from rarekin.training._folds import Indices
 from rarekin.training._workers import Workers
+from rarekin.training.committee._curve import fit_curve
 from rarekin.training.committee._data import TrainingData
 from rarekin.training.committee._features import fit_features
 from rarekin.training.committee._linear import fit_linear
@@ -15,7 +17,7 @@ from rarekin.training.committee._region import fit_neighbourhood
 from rarekin.training.committee._stack import Outcomes, apply_stack, fit_stack
 from rarekin.training.committee._trees import fit_trees
 
-_VALUES_STACKED = 200_000
+_VALUES_STACKED, _ROWS_AVERAGED = 200_000, 5000
 
 
 class Committee(NamedTuple):
@@ -23,8 +25,8 @@ class Committee(NamedTuple):
     region_rows: Indices
     column_shares: Floats
     """Each column's share of the trees' gain."""
-    held_out: Floats
-    """By row and output: the members' stacked scores, from models that did not see the row."""
+    feature_means: Floats
+    curve: Curve | None
 
 
 def train_committee(data: TrainingData, seed: int, workers: Workers) -> Committee:
@@ -44,4 +46,9 @@ def train_committee(data: TrainingData, seed: int, workers: Workers) -> Committe
         column_shares[list(feature.columns)] += share / len(feature.columns)
     states = [member.state for member in members]
     state = CommitteeState(features.state, states, stack, near.axes, near.region, near.local)
-    return Committee(state, near.rows, column_shares, apply_stack(stack, held_out))
+    sample = features.values[:, :: len(data.labels) // _ROWS_AVERAGED + 1]
+    means, curve = np.nan_to_num(sample).mean(axis=1, dtype=np.float64), None
+    if data.n_outputs == 1:
+        scores = apply_stack(stack, held_out)[:, 0]
+        curve = fit_curve(scores, data.labels, data.weights, near.corrected)
+    return Committee(state, near.rows, column_shares, means, curve)

@@ -13,8 +13,10 @@ from rarekin.model._schema import Floats
 from rarekin.model.bags import is_bags
 from rarekin.model.columns import Columns, Layout
 from rarekin.model.committee._bags import summarise
-from rarekin.model.committee._model import CommitteeModel, Exhibits
+from rarekin.model.committee._model import CommitteeModel
+from rarekin.model.committee._operating_point import OperatingPoint
 from rarekin.model.committee._state import ModelState
+from rarekin.model.committee._summary import Exhibits, Summary
 from rarekin.training._folds import Indices, encode_groups, sample_by_class, sum_by
 from rarekin.training._inputs import encode_training_bags
 from rarekin.training._labels import encode_labels
@@ -28,6 +30,7 @@ MAX_CATEGORIES = 10_000
 # Further rows of a class add time and memory, but little accuracy.
 MOST_ROWS_OF_A_CLASS = 1_000_000
 _COLUMNS_EXPLAINED = 5
+_ROWS_SAMPLED, _VALUES_SAMPLED = 1000, 1_000_000
 # A third class with so few rows, among so many, is most likely a mistyped label.
 _STRAY_ROWS, _STRAY_SHARE = 2, 0.002
 
@@ -35,11 +38,6 @@ _STRAY_ROWS, _STRAY_SHARE = 2, 0.002
 class Probabilities(StrEnum):
     CALIBRATED = "calibrated"
     BALANCED = "balanced"
-
-
-class OperatingPoint(StrEnum):
-    BALANCED = "balanced"
-    ACCURACY = "accuracy"
 
 
 class Options(NamedTuple):
@@ -59,6 +57,7 @@ def train_committee_model(
     else:
         columns = Columns.fit(X, Layout.CODES, max_categories=MAX_CATEGORIES)
     classes, labels = encode_labels(y)
+    options.operating_point.check_classes(len(classes))
     check_consistent_length(X if bags is None else bags.sizes, labels)
     rows, weights = _choose_rows(labels, read_weights(sample_weight, labels, classes))
     units = None if groups is None else _check_groups(encode_groups(groups, len(labels))[rows])
@@ -86,15 +85,23 @@ def train_committee_model(
 
     shares = _shares_to_balance(sum_by(labels, weights), counts, classes)
     factors = 1 / shares if options.probabilities is Probabilities.BALANCED else shares**0
-    wanted = 1 / shares if options.operating_point is OperatingPoint.BALANCED else shares**0
-    return CommitteeModel(
+    model = CommitteeModel(
         Classes.of(classes),
         columns,
         committees=ModelState(data.table.shape[1], [committee.state], target or 0, np.log(factors)),
-        decision_weights=wanted / factors,
+        decision_weights=np.ones(len(classes)),
         exhibits=[_exhibits(committee, data.table, rows, labels)],
         bag_table=bag_table,
+        summary=Summary(shares, committee.curve, committee.column_shares, committee.feature_means),
+        samples=_sample_columns(table if bags is None else bags.instances),
     )
+    return model.at(options.operating_point)
+
+
+def _sample_columns(table: Floats) -> Floats:
+    """Sorting each column alone keeps its distribution, and gives no row away."""
+    size = min(len(table), _ROWS_SAMPLED, _VALUES_SAMPLED // table.shape[1] + 1)
+    return np.sort(table[np.random.default_rng(0).choice(len(table), size, replace=False)], axis=0)
 
 
 def _choose_rows(labels: Indices, weights: Floats) -> tuple[Indices, Floats]:
@@ -126,4 +133,4 @@ def _shares_to_balance(masses: Floats, counts: Indices, classes: NDArray[Any]) -
 def _exhibits(committee: Committee, table: Floats, rows: Indices, labels: Indices) -> Exhibits:
     shown, shares = committee.region_rows, committee.column_shares
     top = np.argsort(-shares, kind="stable")[:_COLUMNS_EXPLAINED]
-    return Exhibits(rows[shown], labels[shown], top, shares[top], table[np.ix_(shown, top)])
+    return Exhibits(rows[shown], labels[shown], top, shares[top], table[np.ix_(shown, top)], None)

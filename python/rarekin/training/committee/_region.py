@@ -18,6 +18,7 @@ from rarekin.model.committee._state import (
 )
 from rarekin.model.fuzzy._settings import Family
 from rarekin.training._folds import Indices
+from rarekin.training.committee._curve import Corrected
 from rarekin.training.committee._data import TrainingData
 from rarekin.training.committee._features import Features
 from rarekin.training.committee._stack import (
@@ -48,6 +49,7 @@ class Neighbourhood(NamedTuple):
     rows: Indices
     """The training row behind each of the region's points."""
     local: LocalState | None
+    corrected: Corrected | None
 
 
 def fit_neighbourhood(
@@ -94,11 +96,12 @@ def fit_neighbourhood(
         cases.append(evidence(region, queries, places[queries]))
 
     outcomes = Outcomes(data.labels[queries], weights, data.prior)
-    local = fit_local(cases, held_out[:, queries], stack, outcomes, data)
-    if local is None:
+    fitted = fit_local(cases, held_out[:, queries], stack, outcomes, data)
+    if fitted is None:
         rows = data.sample(_MOST_POINTS_TO_EXPLAIN, rng)[0]
-        region = region_of(rows, with_residuals=False)
-    return Neighbourhood(axes, region, rows, local)
+        return Neighbourhood(axes, region_of(rows, with_residuals=False), rows, None, None)
+    local, scores = fitted
+    return Neighbourhood(axes, region, rows, local, Corrected(queries, weights, scores))
 
 
 def fit_axes(
@@ -125,8 +128,11 @@ def fit_axes(
 
 def fit_local(
     cases: list[Floats], scores: Singles, stack: StackState, outcomes: Outcomes, data: TrainingData
-) -> LocalState | None:
-    """Stack the members with the evidence, which each case holds by row, kind and output."""
+) -> tuple[LocalState, Floats] | None:
+    """Stack the members with the evidence, which each case holds by row, kind and output.
+
+    Also return the rows' scores in the first case.
+    """
     # The stack learns from the first case alone, so a row without a twin gets an honest chance.
     ratios = _USUAL_FUZZY_SLOPE * cases[0][:, 0] + data.prior
     line = fit_stack(ratios[None], outcomes, pull=0.1).line
@@ -142,17 +148,19 @@ def fit_local(
     stacked, steps = apply_stack(local_stack, joined), evidence[:, 1]
     step_size = min(_STEP_SIZES, key=lambda size: outcomes.losses(stacked + size * steps).sum())
 
-    least = -_ENDLESS
+    least, corrected = -_ENDLESS, stacked + step_size * steps
     if data.n_rare > _FEW_RARE_ROWS or len(data.labels) > _FEW_ROWS:
         before = outcomes.losses(apply_stack(stack, scores))
-        gains = (before - outcomes.losses(stacked + step_size * steps)) / before.sum()
+        gains = (before - outcomes.losses(corrected)) / before.sum()
         # A step in the score at the edge of the range would break a monotonic constraint.
         can_skip = data.n_outputs == 1 and not any(column.direction for column in data.columns)
         means = mean_of(stack.weights, scores)[:, 0] if can_skip else np.zeros(len(gains))
         if (worth := _least_worth_searching(means, gains, outcomes.weights)) is None:
             return None
         least = worth
-    return LocalState([least, _ENDLESS], fuzzy_line, None, local_stack, step_size)
+        corrected = np.where(means[:, None] >= least, corrected, apply_stack(stack, scores))
+    local = LocalState([least, _ENDLESS], fuzzy_line, None, local_stack, step_size)
+    return local, corrected[: len(cases[0])]
 
 
 def _least_worth_searching(means: Floats, gains: Floats, weights: Floats) -> float | None:

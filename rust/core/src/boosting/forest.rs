@@ -1,11 +1,13 @@
 //! Trained trees, and their sum for a tile of rows or for one row.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use fearless_simd::{f32x16, prelude::*, u8x64};
 use serde::Deserialize;
 
 use super::bins::{BYTES, BinTile, TILE, WIDTH};
+use super::shap::TreeShap;
 use super::tree::{MAX_LEAVES, Split, find_leaves, look_up};
 use crate::state::owned;
 use crate::{Result, ensure};
@@ -72,6 +74,9 @@ pub struct Forest {
     /// The same trees with vectors across them, for a single row: the steps of each 64 trees.
     steps: Vec<Vec<Step>>,
     n_pages: usize,
+    covers: Vec<f32>,
+    /// Built when first asked for, since most services never ask.
+    shap: OnceLock<TreeShap>,
 }
 
 impl Forest {
@@ -89,7 +94,8 @@ impl Forest {
             "the trees' arrays differ in length"
         );
         ensure!(
-            state.base.iter().chain(&state.leaf_values).all(|value| value.abs() <= 1e7),
+            state.base.iter().chain(&state.leaf_values).all(|value| value.abs() <= 1e7)
+                && state.leaf_covers.iter().all(|cover| (0.0..=1e12).contains(cover)),
             "a tree holds a value out of range"
         );
         let (mut splits, mut trees) = (Vec::with_capacity(n_splits), Vec::new());
@@ -114,7 +120,19 @@ impl Forest {
         let n_pages = n_features.div_ceil(BYTES);
         let by_row = trees.chunks(BYTES).filter(|_| n_pages < TILE_COST);
         let steps = by_row.map(|trees| steps(trees, &splits)).collect();
-        Ok(Self { base: state.base.clone(), splits, trees, values, steps, n_pages })
+        let (base, covers, shap) = (state.base.clone(), state.leaf_covers.clone(), OnceLock::new());
+        Ok(Self { base, splits, trees, values, steps, n_pages, covers, shap })
+    }
+
+    pub fn shap(&self) -> &TreeShap {
+        self.shap.get_or_init(|| {
+            let tables = self.values.chunks_exact(self.n_outputs());
+            // Each earlier tree has one more leaf than it has splits.
+            let trees = self.trees.iter().zip(tables).enumerate().map(|(at, (own, tables))| {
+                (&self.splits[own.clone()], &self.covers[own.start + at..=own.end + at], tables)
+            });
+            TreeShap::new(trees, self.n_outputs())
+        })
     }
 
     pub fn n_outputs(&self) -> usize {

@@ -101,6 +101,14 @@ impl Features {
         self.recipes.len()
     }
 
+    /// The two columns of a pair, or any other feature's column twice.
+    pub(super) fn columns_of(&self, feature: usize) -> [usize; 2] {
+        match self.recipes[feature] {
+            (first, Recipe::Pair { second, .. }) => [first, second],
+            (column, _) => [column; 2],
+        }
+    }
+
     /// Writes one feature of checked rows.
     #[inline(always)]
     pub(super) fn derive(&self, feature: usize, rows: Matrix, output: &mut [f32]) {

@@ -53,6 +53,19 @@ impl Sums {
         }
     }
 
+    /// Reports each term with its input and output. `offset_of` is an input's lead over its mean.
+    pub(super) fn attribute(
+        &self,
+        offset_of: impl Fn(usize) -> f64,
+        mut report: impl FnMut(usize, usize, f64),
+    ) {
+        for (output, (_, terms)) in self.0.iter().enumerate() {
+            for &(input, factor) in terms {
+                report(input, output, f64::from(factor) * offset_of(input));
+            }
+        }
+    }
+
     /// For training. `inputs`, which has as many rows as `new` was told, and `outputs` have a row
     /// for each quantity.
     pub fn transform(&self, inputs: Matrix<f32>, outputs: &mut [f32]) {

@@ -9,14 +9,15 @@
 //! 4. where that mean is contested, a class-balanced region (`region`), whose evidence joins the
 //!    members in a second mean (`local`).
 //!
-//! `pipeline` holds the stages together, and `model` turns scores into probabilities. The state
-//! says which stages there are. With two classes a score is the log odds of one; with more, there
-//! is a score for each class. No stage fuses a multiplication with an addition, so every
-//! instruction set gives the same bits.
+//! `pipeline` holds the stages together, `model` turns scores into probabilities, and
+//! `contributions` shares them out among the columns. The state says which stages there are. With
+//! two classes a score is the log odds of one; with more, there is a score for each class. No stage
+//! fuses a multiplication with an addition, so every instruction set gives the same bits.
 
 // Indexed loops over vectors are unrolled into registers; zipped iterators often are not.
 #![allow(clippy::needless_range_loop)]
 
+mod contributions;
 mod features;
 mod kernel;
 mod linear;
@@ -29,6 +30,7 @@ mod region;
 mod stack;
 mod trees;
 
+pub use contributions::Credit;
 pub use features::{FeatureState, Features};
 pub use linear::{SumState, Sums};
 pub use model::{Model, ModelState};

@@ -30,9 +30,9 @@ pub struct CommitteeState<'a> {
 }
 
 pub struct Committee {
-    features: Features,
-    members: Vec<Member>,
-    stack: Stack,
+    pub(super) features: Features,
+    pub(super) members: Vec<Member>,
+    pub(super) stack: Stack,
     axes: Sums,
     region: Region,
     local: Option<Local>,
@@ -42,12 +42,12 @@ pub struct Committee {
 /// One thread's memory.
 pub(super) struct Workspace<'a> {
     level: Level,
-    plane_len: usize,
+    pub plane_len: usize,
     /// The features, and then each member's scores.
-    planes: Vec<f32>,
+    pub planes: Vec<f32>,
     points: Vec<f32>,
     points_by_row: Vec<f64>,
-    trees: TreeWorkspace,
+    pub trees: TreeWorkspace,
     finder: Option<RegionFinder<'a>>,
     /// The rows to search for, and whether each is contested.
     searched: Vec<(usize, bool)>,

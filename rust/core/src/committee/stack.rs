@@ -24,7 +24,7 @@ pub struct StackState<'a> {
 }
 
 pub struct Line {
-    slope: f64,
+    pub slope: f64,
     intercepts: Vec<f64>,
 }
 

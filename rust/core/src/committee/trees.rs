@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use serde::Deserialize;
 
 use super::planes::Planes;
-use crate::boosting::{BYTES, BinTile, Edges, Forest, ForestState, TILE};
+use crate::boosting::{AtPoints, BYTES, BinTile, Edges, Forest, ForestState, TILE};
 use crate::state::{Vector, indices};
 use crate::{Result, ensure};
 
@@ -31,6 +31,9 @@ pub struct TreeWorkspace {
     tile_scores: Vec<[f32; TILE]>,
     row: Vec<[u8; BYTES]>,
     row_scores: Vec<f32>,
+    bins: Vec<u8>,
+    sums: Vec<AtPoints>,
+    shapley_values: Vec<f64>,
 }
 
 impl TreeMember {
@@ -51,6 +54,25 @@ impl TreeMember {
 
     pub fn n_outputs(&self) -> usize {
         self.forest.n_outputs()
+    }
+
+    /// Reports the Shapley values of one row, each with its input and output.
+    #[inline(always)]
+    pub fn attribute<S: Simd>(
+        &self,
+        simd: S,
+        value_of: impl Fn(usize) -> f32,
+        work: &mut TreeWorkspace,
+        mut report: impl FnMut(usize, usize, f64),
+    ) {
+        work.bins.clear();
+        work.bins.extend(self.features.iter().map(|(input, edges)| edges.bin(value_of(*input))));
+        work.shapley_values.resize(self.features.len() * self.n_outputs(), 0.0);
+        self.forest.shap().explain(simd, &work.bins, &mut work.sums, &mut work.shapley_values);
+        let by_feature = work.shapley_values.chunks_exact(self.n_outputs());
+        for ((input, _), values) in self.features.iter().zip(by_feature) {
+            values.iter().enumerate().for_each(|(output, &value)| report(*input, output, value));
+        }
     }
 
     #[inline(always)]

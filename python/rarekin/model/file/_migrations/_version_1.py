@@ -51,10 +51,9 @@ def upgrade(file: Tree) -> Tree:
             training_file = _only(record, "bag", "ids", "n_columns")
 
     classes = np.array(file["classes"], dtype=object if file["classes_are_objects"] else None)
+    model |= {"classes": to_tree(Classes.of(classes)), "columns": to_tree(columns), "cutoff": None}
     return {
-        "model": {
-            tag: {"classes": to_tree(Classes.of(classes)), "columns": to_tree(columns), **model}
-        },
+        "model": {tag: model},
         "written_by": file["written_by"],
         "estimator": file["estimator"],
         "parameters": json.dumps(file["parameters"]),
@@ -233,7 +232,7 @@ def _variant(setting: Tree) -> Any:
 def _committee(state: Tree, n_features: int) -> Tree:
     bags, exhibits = state["bags"], []
     for own in state["committees"]:
-        shown = _only(own, "top_columns", "top_shares", "top_values")
+        shown = _only(own, "top_columns", "top_shares", "top_values") | {"ids": None}
         exhibits.append({"rows": own["selection_rows"], "labels": own["selection_labels"], **shown})
     return {
         "committees": {
@@ -246,6 +245,8 @@ def _committee(state: Tree, n_features: int) -> Tree:
         # The label was always the one with the largest probability.
         "decision_weights": np.ones(len(state["log_weights"])),
         "exhibits": exhibits,
+        "summary": None,
+        "samples": None,
         "bag_table": bags
         and {
             "reference": _fuzzy_classifier(bags["reference"]),
