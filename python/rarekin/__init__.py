@@ -12,6 +12,7 @@ _EXPORTS: dict[str, list[str]] = {
     ".io._read": ["read_bags", "read_table"],
     ".estimators._recommended": ["RarekinClassifier"],
     ".model._predictor": ["Predictor"],
+    ".reports": ["evaluate"],
     ".selection": [
         *("KNORAB", "KNORABI", "KNORAE", "KNORAU", "KNOP"),
         *("DESP", "DESKNN", "DESMI", "DESClustering", "METADES", "METADESOracle"),
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from rarekin.io._read import read_table as read_table
     from rarekin.model._predictor import Predictor as Predictor
     from rarekin.model.bags import Bags as Bags
+    from rarekin.reports import evaluate as evaluate
     from rarekin.selection import *  # noqa: F403
 
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
@@ -44,7 +46,7 @@ __all__ = sorted(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("comparison", "explanations", "pools", "selection"):
+    if name in ("comparison", "explanations", "pools", "reports", "selection"):
         return import_module(f".{name}", __name__)
     if name == "__version__":
         return import_module("._core", __name__).__version__
