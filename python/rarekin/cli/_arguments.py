@@ -76,6 +76,11 @@ def build_parser() -> argparse.ArgumentParser:
         help="the row or bag with this id; may be repeated",
     )
 
+    evaluate = command("evaluate", "measure a model on new data, and their drift since training")
+    _add_scoring_options(evaluate)
+    _add_output(evaluate, "an .html file for the report")
+    evaluate.add_argument("--target", metavar="COLUMN", help="the labels (default: as in `fit`)")
+
     compare = command("compare", "cross-validate several models on the same folds")
     compare.add_argument("data", type=Path, nargs="+", help=f"{_FORMATS} files")
     _add_output(compare, f"a {_OUTPUTS} file for the scores")

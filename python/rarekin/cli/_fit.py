@@ -64,7 +64,7 @@ def _remember_file(model: Any, rows: Dataset, ids: list[str]) -> None:
             described.append(column)
     model._model = replace(model._model, columns=replace(columns, described=described))
     n_columns = len(rows.source.names) - len(rows.source.spare)
-    model._training_file = TrainingFile(rows.bag, ids, n_columns)
+    model._training_file = TrainingFile(rows.bag, ids, n_columns, rows.target)
 
 
 def _summary(data: TrainingData) -> str:

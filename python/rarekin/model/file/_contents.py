@@ -25,6 +25,7 @@ class TrainingFile:
     bag: str | None
     ids: list[str]
     n_columns: int
+    target: str | None
 
 
 @state

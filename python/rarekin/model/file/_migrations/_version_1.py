@@ -48,7 +48,7 @@ def upgrade(file: Tree) -> Tree:
         # A model that was loaded and fitted again kept a record that no longer describes it.
         if names == (read.feature_names if record["one_hot"] else features):
             columns = read if record["one_hot"] else columns
-            training_file = _only(record, "bag", "ids", "n_columns")
+            training_file = _only(record, "bag", "ids", "n_columns") | {"target": None}
 
     classes = np.array(file["classes"], dtype=object if file["classes_are_objects"] else None)
     model |= {"classes": to_tree(Classes.of(classes)), "columns": to_tree(columns), "cutoff": None}
