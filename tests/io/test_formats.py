@@ -145,6 +145,12 @@ def test_a_late_key_is_not_dropped(write, monkeypatch):
         read_table(write("t.jsonl", '{"x": 1, "y": 0}\n{"x": 1, "y": 1, "z": 2}\n'))
 
 
+def test_parquet_text_stored_as_bytes(tmp_path):
+    cities = [b"Z\xc3\xbcrich", b"New York", b"Z\xc3\xbcrich", None]
+    FRAME.assign(city=cities).to_parquet(tmp_path / "t.parquet")
+    check(tmp_path / "t.parquet")
+
+
 @pytest.mark.parametrize("name", [None, "customer", "__null_dask_index__"])
 def test_a_parquet_index_is_no_feature_and_no_target(tmp_path, name):
     frame = FRAME.astype({"age": "Int32", "city": object, "risk": float})

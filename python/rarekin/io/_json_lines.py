@@ -32,6 +32,8 @@ class JsonLinesSource(Source):
             break
         else:
             raise self.error("the file is empty.")
+        if not schema.names:
+            raise self.error("its objects have no keys.")
         self._set_names(schema.names)
         # pyarrow would turn some texts into times, block by block.
         kinds = (pa.string(), pa.timestamp("s"))

@@ -1,7 +1,7 @@
 """Parquet files."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pyarrow as pa
@@ -33,13 +33,13 @@ class ParquetSource(Source):
         with self._open() as file:
             if rows is None:
                 self._check_size(self._rows, len(names))
-                table = file.read(list(names))
+                table = _with_text(file.read(list(names)))
                 yield self._join([(table, np.arange(len(table)))])
                 return
             first = 0
             for piece in file.iter_batches(rows, columns=list(names), use_threads=False):
-                columns = {name: piece[name] for name in names}
-                yield Batch(self, columns, first + np.arange(len(piece)))
+                table = _with_text(pa.Table.from_batches([piece]))
+                yield self._join([(table, first + np.arange(len(piece)))])
                 first += len(piece)
 
     @contextmanager
@@ -50,3 +50,13 @@ class ParquetSource(Source):
                 yield file
         except (pa.ArrowException, OSError) as error:
             raise self.error(f"this is not a whole Parquet file ({error}).") from error
+
+
+def _with_text(table: pa.Table) -> pa.Table:
+    """Hive and Impala store text as plain bytes."""
+    for position, field in enumerate(table.schema):
+        if field.type in (pa.binary(), pa.large_binary()):
+            with suppress(pa.ArrowInvalid):  # Other bytes are refused where they are used.
+                text = table.column(position).cast(pa.large_string())
+                table = table.set_column(position, field.name, text)
+    return table
