@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -55,10 +56,22 @@ def build_parser() -> argparse.ArgumentParser:
         help="folds for the quality estimate, or 0 for none (default: 5, and 2 past 100,000 rows)",
     )
     _add_training_options(fit)
+    _add_operating_point(fit, "the best balanced accuracy").add_argument(
+        "--probabilities",
+        choices=["calibrated", "balanced"],
+        help="real chances (the default), or as if the classes were equally frequent",
+    )
 
     predict = command("predict", "write the predicted class and probabilities of each row or bag")
     _add_scoring_options(predict)
     _add_output(predict, f"a {_OUTPUTS} file to write (default: CSV on standard output)")
+    predict.add_argument(
+        "--reasons",
+        type=_whole_number(1),
+        metavar="N",
+        help="add the N columns that push each row most towards the rarer class",
+    )
+    _add_operating_point(predict, "the model's own")
 
     explain = command("explain", "show the evidence behind a prediction")
     _add_scoring_options(explain)
@@ -75,6 +88,7 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="ID",
         help="the row or bag with this id; may be repeated",
     )
+    _add_operating_point(explain, "the model's own")
 
     evaluate = command("evaluate", "measure a model on new data, and their drift since training")
     _add_scoring_options(evaluate)
@@ -120,6 +134,14 @@ def file_options(arguments: argparse.Namespace) -> "FileOptions":
     return FileOptions(**{name: getattr(arguments, name) for name in names}, spell=_spell)
 
 
+def operating_point(arguments: argparse.Namespace) -> dict[str, Any] | None:
+    """The options that say when to raise an alert, as `RarekinClassifier` takes them."""
+    for name in ("recall", "precision", "alert_rate", "costs", "threshold"):
+        if (value := getattr(arguments, name)) is not None:
+            return {name: tuple(value) if name == "costs" else value}
+    return None
+
+
 def _spell(option: str) -> str:
     flag = option.replace("_", "-")
     return f"--{flag} or --no-{flag}" if option in ("header", "day_first") else f"--{flag}"
@@ -151,6 +173,28 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
     )
     columns.add_argument("--weight", metavar="COLUMN", help="how much each row counts")
     _add_file_options(parser)
+
+
+def _add_operating_point(parser: argparse.ArgumentParser, default: str) -> Any:
+    group = parser.add_argument_group(
+        f"when to predict the rarer of two classes (default: {default})"
+    )
+    one = group.add_mutually_exclusive_group()
+    for flag, text in {
+        "--recall": "find this share of the rare rows, such as 0.8 or 80%%",
+        "--precision": "be right in this share of the alerts",
+        "--alert-rate": "raise an alert for this share of all rows",
+        "--threshold": "raise an alert above this probability",
+    }.items():
+        one.add_argument(flag, type=_share, metavar="SHARE", help=text)
+    one.add_argument(
+        "--costs",
+        type=float,
+        nargs=2,
+        metavar=("FALSE_ALARM", "MISS"),
+        help="keep the total cost of these two mistakes low",
+    )
+    return group
 
 
 def _add_scoring_options(parser: argparse.ArgumentParser) -> None:
@@ -210,6 +254,14 @@ def _add_file_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--sheet", metavar="NAME", help="the sheet of a workbook (default: the one with the table)"
     )
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        if 0 <= share <= 1:
+            return share
+    raise argparse.ArgumentTypeError(f"{text!r} is not a share from 0 to 1, such as 0.02 or 2%")
 
 
 def _whole_number(least: int) -> Callable[[str], int]:

@@ -27,6 +27,9 @@ def show_estimates(model: Any, data: TrainingData, n_folds: int, seed: int) -> N
         show(f"No quality estimate: class {sizes.idxmin()} has only one {unit}.")
         return
     template = clone(model)
+    if isinstance(getattr(model, "operating_point", None), dict):
+        # The figures are for the threshold that is saved. A fold could not always meet the target.
+        template.set_params(operating_point={"threshold": model.threshold_})
     estimates = _Estimates(template, data, units, min(n_folds, int(sizes.max())), seed)
     for estimate, is_wanted, subject in (
         (estimates.on_random_folds, True, "held-out data"),

@@ -9,6 +9,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 import rarekin
 from rarekin.cli import show
+from rarekin.cli._arguments import DEFAULT_MODEL, operating_point
 from rarekin.cli._estimate import show_estimates
 from rarekin.cli._leaks import find_leaks
 from rarekin.cli._models import make_model, warn_of_unused_weights
@@ -33,6 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
     data = read_training_data(arguments.data, arguments)
     rows, bags = data.rows, data.rows.bag is not None
     model = make_model(arguments.model, arguments.seed, bags=bags)
+    _set_decisions(model, arguments)
     warn_of_unused_weights(model, data.roles.weight_name)
     show(_summary(data))
     for column, accuracy in find_leaks(data):
@@ -42,6 +44,12 @@ def run(arguments: argparse.Namespace) -> None:
         )
     given = {"sample_weight": data.roles.weights, "groups": data.roles.groups}
     model.fit(data.X, data.y, **{k: v for k, v in given.items() if has_fit_parameter(model, k)})
+    if data.row_names is not None and hasattr(model, "name_rows"):
+        model.name_rows(data.row_names)
+    if hasattr(model, "threshold_"):
+        show(
+            f"Threshold: the rarer class is predicted above a probability of {model.threshold_:.4g}"
+        )
     folds = arguments.folds
     if folds is None:
         folds = 5 if len(rows.features) <= _MANY_ROWS else 2
@@ -50,6 +58,20 @@ def run(arguments: argparse.Namespace) -> None:
     _remember_file(model, rows, data.ids)
     rarekin.save(model, arguments.output)
     show(f"Saved {type(model).__name__} to {arguments.output}")
+
+
+def _set_decisions(model: Any, arguments: argparse.Namespace) -> None:
+    given = {
+        "operating_point": operating_point(arguments),
+        "probabilities": arguments.probabilities,
+    }
+    for name, value in given.items():
+        if value is None:
+            continue
+        if name not in model.get_params():
+            option = next(iter(value)) if isinstance(value, dict) else name
+            raise ValueError(f"--{option.replace('_', '-')} needs --model {DEFAULT_MODEL}.")
+        model.set_params(**{name: value})
 
 
 def _remember_file(model: Any, rows: Dataset, ids: list[str]) -> None:

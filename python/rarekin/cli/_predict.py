@@ -8,8 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pyarrow as pa
 
+from rarekin.cli._arguments import operating_point
 from rarekin.cli._output import check_destination, check_format, write_tables
 from rarekin.cli._queries import Queries, QueryFile
+from rarekin.cli._reasons import reason_columns
 from rarekin.cli._start_up import keep_pandas_out
 from rarekin.model._predictor import Predictor
 
@@ -19,14 +21,16 @@ def run(arguments: argparse.Namespace) -> None:
     check_destination(arguments.output, [arguments.model, arguments.data])
     keep_pandas_out()
     predictor = Predictor.load(arguments.model)
+    if point := operating_point(arguments):
+        predictor = predictor.at(point)
     file = QueryFile(predictor, arguments)
-    answers = _answers(predictor, file)
+    answers = _answers(predictor, file, arguments.reasons)
     write_tables(
         _with_progress(answers, file) if sys.stderr.isatty() else answers, arguments.output
     )
 
 
-def _answers(predictor: Predictor, file: QueryFile) -> Iterator[pa.Table]:
+def _answers(predictor: Predictor, file: QueryFile, n_reasons: int | None) -> Iterator[pa.Table]:
     labels = predictor.classes_
     labels = (
         np.char.decode(labels, errors="backslashreplace") if labels.dtype.kind == "S" else labels
@@ -39,8 +43,11 @@ def _answers(predictor: Predictor, file: QueryFile) -> Iterator[pa.Table]:
         # The model's own rule gives the labels, which need not be the most probable classes.
         chosen = predictor._model.decide(probabilities).astype(np.int32)
         answers = [pa.DictionaryArray.from_arrays(chosen, classes), *probabilities.T]
-        id_names = [f"{name}_id" if name in names else name for name in queries.ids]
-        yield pa.table([*queries.ids.values(), *answers], names=id_names + names)
+        columns = dict(zip(names, answers, strict=True))
+        if n_reasons:
+            columns |= reason_columns(predictor, queries.X, chosen, n_reasons)
+        id_names = [f"{name}_id" if name in columns else name for name in queries.ids]
+        yield pa.table([*queries.ids.values(), *columns.values()], names=[*id_names, *columns])
 
 
 def _with_progress(answers: Iterator[pa.Table], file: QueryFile) -> Iterator[pa.Table]:

@@ -39,6 +39,8 @@ class TrainingData:
     left_out: dict[str, str]
     """The reason for each column that is no feature."""
     roles: Roles
+    row_names: np.ndarray | None
+    """Each row's ids as one text, if the user named the columns."""
 
     @property
     def notes(self) -> list[str]:
@@ -104,13 +106,23 @@ def read_training_data(path: Path, arguments: argparse.Namespace) -> TrainingDat
     if weight:
         roles.weigh_by(weight)
 
+    row_names = None if bags else _row_names(rows, ids[: len(arguments.id)])
     rows.features = rows.features.drop(columns=list(left_out), errors="ignore")
     if rows.features.columns.empty:
         raise source.error("every column is an id or is empty. Use --keep to learn from one.")
     _check_finite(rows.features, source, rows.places)
     X, y = rows.to_bags() if bags else (rows.features, rows.labels)
     assert y is not None
-    return TrainingData(rows, X, y, ids, left_out, roles)
+    return TrainingData(rows, X, y, ids, left_out, roles, row_names)
+
+
+def _row_names(rows: Dataset, ids: list[str]) -> np.ndarray | None:
+    texts = [
+        rows.features[name].astype("string").fillna("") for name in ids if name in rows.features
+    ]
+    if not texts:
+        return None
+    return np.asarray(texts[0].str.cat(texts[1:], sep=" ") if texts[1:] else texts[0], object)
 
 
 def _check_classes(rows: Dataset, labels: np.ndarray) -> None:
