@@ -110,3 +110,11 @@ def test_mistakes_are_named():
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             evaluate(*arguments)
+
+
+def test_many_classes_show_the_rare_one_against_the_rest():
+    sizes = [4] + [9] * 11
+    report = evaluate(FRNN().fit(*make_rows(sizes, 0)), *make_rows(sizes, 1))
+    (line,) = [line for line in str(report).splitlines() if line.startswith("any other")]
+    others = report.confusion[1:]
+    assert list(map(int, line.split()[2:])) == [others[:, 1:].sum(), others[:, 0].sum()]

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rarekin import RarekinClassifier, evaluate
+from rarekin import FRNN, RarekinClassifier, evaluate
 from tests.comparison.data import make_rows
 
 MARKUP = "</td><script>alert(1)</script>"
@@ -78,3 +78,9 @@ def test_plot_has_the_same_charts(report):
     assert [ax.get_title() for ax in figure.axes] == TITLES
     assert [bar.get_width() for bar in figure.axes[3].patches] == list(report.importances.values())
     mpl.pyplot.close(figure)
+
+
+def test_a_drift_chart_without_bars_says_why():
+    X, y = make_rows([60, 20])
+    (picture,) = re.findall('base64,(.*?)"', evaluate(FRNN().fit(X, y), X).to_html())
+    assert b"No column has" in base64.b64decode(picture)

@@ -84,6 +84,9 @@ def _drift(drift: list[Drift], ax: Any) -> None:
     _bars(ax, [(own.column, own.psi) for own in drift], colors)
     for level in NOTABLE, LARGE:
         ax.axvline(level, color="0.5", ls=":")
+    if drift[0].psi < NOTABLE:
+        text = "No column has\nnotable drift"
+        ax.text((NOTABLE + LARGE) / 2, 0.5, text, ha="center", transform=ax.get_xaxis_transform())
     # One column, such as a date, can have an index that would hide all the others.
     ax.set_xlim(0, np.clip(1.05 * drift[0].psi, 1.2 * LARGE, 1))
     ax.set_xlabel("Population stability index" + ", cut off at 1" * (drift[0].psi > 1))
