@@ -61,10 +61,10 @@ def as_codes(X) -> np.ndarray:
 
 
 def by_tl2cgen(members: list, stem: Path, threads: int) -> Callable:
-    predictors = []
+    predictors, is_lightgbm = [], isinstance(members[0], LGBMClassifier)
+    dtype = "float64" if is_lightgbm else "float32"
     for number, member in enumerate(members):
         path = Path(f"{stem}-{number}.so")
-        is_lightgbm = isinstance(member, LGBMClassifier)
         if not path.exists():
             read = treelite.frontend
             model = (
@@ -76,7 +76,7 @@ def by_tl2cgen(members: list, stem: Path, threads: int) -> Callable:
         predictors.append(tl2cgen.Predictor(path, nthread=threads))
 
     def predict(X):
-        rows = tl2cgen.DMatrix(as_codes(X), dtype="float64" if is_lightgbm else "float32")
+        rows = tl2cgen.DMatrix(np.asarray(as_codes(X), dtype), dtype=dtype)
         return [own.predict(rows).ravel() for own in predictors]
 
     return predict
@@ -101,14 +101,16 @@ def measure(library: str, with_categories: bool, is_timed: bool) -> Iterator[lis
     stem = FOLDER / f"{library}-{'categories' if with_categories else 'numbers'}"
     members = trained(library, *training, stem.with_suffix(".joblib"))
     peers = {library: lambda X: [member.predict_proba(X)[:, 1] for member in members]}
-    peers["tl2cgen"] = by_tl2cgen(members, stem, THREADS if is_timed else 1)
+    # tl2cgen cannot read an XGBoost model that records its categories.
+    if library == "LightGBM" or not with_categories:
+        peers["tl2cgen"] = by_tl2cgen(members, stem, THREADS if is_timed else 1)
     if library == "LightGBM":
         peers["lleaves"] = by_lleaves(members, stem)
     if not is_timed:
         return
 
-    options = {"prefit": True, "voting": "soft", "n_jobs": THREADS}
-    vote, selector = (kind(members, **options).fit(*selection) for kind in (PoolVote, KNORABI))
+    vote = PoolVote(members, prefit=True, voting="soft", n_jobs=THREADS).fit(*selection)
+    selector = KNORABI(members, prefit=True, n_jobs=THREADS).fit(*selection)
     ours = vote.explain(X[:1000]).member_probabilities[:, :, 1].T
     for predict in peers.values():
         np.testing.assert_allclose(ours, predict(X[:1000]), rtol=0, atol=1e-6)

@@ -1,6 +1,6 @@
 """What `pool=None` gives each selector, beside the plain vote of the same pool.
 
-python -m benches.default_pool rules [FOLDER]   every rule, on both default pools
+python -m benches.default_pool rules [FOLDER]   every rule, on its default pool and another
 python -m benches.default_pool uses [FOLDER]    where selection helps, and where a threshold does
 python -m benches.default_pool fit              the time to fit, beside a balanced random forest
 
@@ -14,20 +14,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from imblearn.ensemble import BalancedRandomForestClassifier
+from scipy.stats import rankdata
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
-from sklearn.model_selection import StratifiedKFold, train_test_split
+from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import rarekin
 from benches._common import THREADS, print_machine, print_table, seconds
 from benches._keel import paper_sets
-from rarekin import KNORABI, KNORAU, PoolVote, RarekinClassifier
+from benches._tables import Split, find_tables
+from rarekin import KNORABI, KNORAU, OLA, PoolVote, RarekinClassifier
 from rarekin.pools import bagged_perceptrons
 from rarekin.training.selection._data import LabelledRows
 
@@ -36,7 +37,7 @@ TABLES = """
     mammography polish_bankruptcy_5y stroke vehicle_claim_fraud
 """
 RULES = """
-    PoolVote KNORABI KNORAB KNORAE KNORAU KNOP DESP DESMI DESKNN DESClustering METADES METADESOracle
+    KNORABI KNORAB KNORAE KNORAU KNOP DESP DESMI DESKNN DESClustering METADES METADESOracle
     RRC DESKL MinimumDifference Exponential Logarithmic StaticSelection SingleBest OLA LCA MLA Rank
     MCB APriori APosteriori
 """
@@ -49,22 +50,20 @@ def collections(folder: Path | None) -> dict[str, list[tuple]]:
     sets = paper_sets().values()
     found = {"The 40": [(X[a], X[b], y[a], y[b]) for X, y in sets for a, b in folds.split(X, y)]}
     if folder:
-        found["Ten tables"] = [split(folder / f"{name}.parquet") for name in TABLES.split()]
+        found["Ten tables"] = [shortened(own) for _, own in find_tables(folder, TABLES.split())]
     return found
 
 
-def split(path: Path) -> tuple:
-    X = pd.read_parquet(path)
-    y = X.pop("target").to_numpy(int)
-    parts = train_test_split(X, y, test_size=0.4, random_state=0, stratify=y)
-    return tuple(
-        part[:most]
-        for part, most in zip(parts, 2 * [MOST_TRAINING_ROWS, MOST_TEST_ROWS], strict=True)
-    )
+def shortened(data: Split) -> tuple:
+    limits = 2 * [MOST_TRAINING_ROWS, MOST_TEST_ROWS]
+    return tuple(part[:most] for part, most in zip(data, limits, strict=True))
 
 
 def scores(y: np.ndarray, chances: np.ndarray, threshold: float = 0.5) -> list[float]:
-    return [balanced_accuracy_score(y, chances > threshold), roc_auc_score(y, chances)]
+    """scikit-learn's metrics would take longer than the selectors do on the small sets."""
+    rare, common = chances[y == 1], chances[y == 0]
+    area = (rankdata(chances)[y == 1].mean() - (len(rare) + 1) / 2) / len(common)
+    return [((rare > threshold).mean() + (common <= threshold).mean()) / 2, area]
 
 
 def cell(found: list[list[float]]) -> str:
@@ -73,28 +72,34 @@ def cell(found: list[list[float]]) -> str:
 
 def rules(data: dict[str, list[tuple]]) -> None:
     methods = [getattr(rarekin, name) for name in RULES.split()]
-    trainers = {"trees": KNORAU(random_state=0), "linear": KNORABI(random_state=0)}
+    trainers = {kind._default_members: kind(random_state=0) for kind in (KNORAU, KNORABI, OLA)}
+    others = {"trees": "linear", "linear": "trees", "steady": "trees"}
     found = defaultdict(list)
     for name, splits in data.items():
         for X_train, X_test, y_train, y_test in splits:
             for members, trainer in trainers.items():
                 # The methods share one trained pool, as they do in `compare`.
                 pool = trainer._train_pool(X_train, y_train)
-                for method in methods:
-                    shares = method(random_state=0)._fit_trained(pool).predict_proba(X_test)
-                    found[method, name, members].append(scores(y_test, shares[:, 1]))
+                for method in [PoolVote, *methods]:
+                    own = method._default_members
+                    if method is PoolVote or members in (own, others[own]):
+                        shares = method(random_state=0)._fit_trained(pool).predict_proba(X_test)
+                        found[method, name, members].append(scores(y_test, shares[:, 1]))
 
     def row(method: type) -> Iterator[str]:
-        yield method.__name__
+        members = method._default_members
+        yield from (f"`{method.__name__}`", members)
         for name in data:
-            for members in trainers:
-                text = cell(found[method, name, members])
-                yield f"**{text}**" if members == method._default_members else text
-            own, plain = (found[kind, name, method._default_members] for kind in (method, PoolVote))
-            yield f"{(np.mean(own, axis=0) - np.mean(plain, axis=0))[0]:+.3f}"
+            own, plain = (
+                np.mean(found[kind, name, members], axis=0) for kind in (method, PoolVote)
+            )
+            yield from (cell([own]), f"{own[0] - plain[0]:+.3f}")
+            yield cell(found[method, name, others[members]])
 
-    header = [own for name in data for own in (f"{name}: trees", "Linear", "Over its vote")]
-    print_table(["Rule", *header], map(row, methods))
+    votes = ([own, *(cell(found[PoolVote, name, own]) for name in data)] for own in trainers)
+    print_table(["Plain vote of", *data], votes)
+    header = [own for name in data for own in (name, "Over its vote", "On the other pool")]
+    print_table(["Rule", "Pool", *header], map(row, methods))
 
 
 def uses(data: dict[str, list[tuple]]) -> None:

@@ -57,6 +57,13 @@ def test_ticket_codes_are_text(write):
     assert column(write, cells).tolist() == cells
 
 
+@pytest.mark.parametrize("bands", [[">200", ">300", "Norm"], ["0", "1", "2", "3+"]])
+def test_bands_are_categories(write, bands):
+    assert column(write, bands * 5).tolist() == bands * 5
+    with pytest.raises(ValueError, match="should hold numbers"):
+        column(write, [*range(30), *bands] * 5)
+
+
 def test_other_spellings_are_merged_and_named(write):
     cells = ["Macdonald", "MacDonald", "MacDonald", "head  chef", "head chef", "head chef"]
     with pytest.warns(UserWarning, match="'Macdonald' as 'MacDonald', 'head  chef' as 'head chef'"):

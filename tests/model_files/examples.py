@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from lightgbm import LGBMClassifier
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.ensemble import BaggingClassifier
+from sklearn.ensemble import BaggingClassifier, GradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression, Perceptron, SGDClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -79,6 +80,11 @@ LINKS = [
     SGDClassifier(loss="log_loss"),
 ]
 TREES = BalancedPool(n_estimators=4)
+SMALL_LEAVES = {"min_child_samples": 2, "min_data_per_group": 2, "cat_smooth": 1}
+BOOSTERS = [
+    LGBMClassifier(n_estimators=3, max_cat_to_onehot=width, verbose=-1, **SMALL_LEAVES)
+    for width in (1, 9)
+]
 WIDER = [*POOL, *LINKS[:2]]
 
 
@@ -177,6 +183,21 @@ EXAMPLES = {
     "KNORAU-booleans": selector("KNORAU", y=LABELS == "rare"),
     "KNORAU-objects": selector("KNORAU", y=LABELS.astype(object)),
     "KNORAU-text": on_mixed(rarekin.KNORAU(random_state=0)),
+    "KNORABI-pieces": on_mixed(rarekin.KNORABI(random_state=0), THREE_CLASSES),
+    "KNORAU-boosters": selector(
+        "KNORAU",
+        [
+            LGBMClassifier(n_estimators=3, zero_as_missing=True, verbose=-1, **SMALL_LEAVES),
+            GradientBoostingClassifier(n_estimators=2),
+        ],
+        voting="soft",
+    ),
+    "KNORAU-boosted-categories": Example(
+        rarekin.KNORAU(BOOSTERS, voting="soft", random_state=0),
+        MIXED[["gap", "floor", "size"]],
+        THREE_CLASSES,
+        NEW_MIXED[["gap", "floor", "size"]],
+    ),
     "KNORAU-gaps": Example(
         rarekin.KNORAU(TREES, random_state=0),
         MIXED[["size", "gap"]],

@@ -7,6 +7,7 @@ import contextlib
 import copy
 import os
 import warnings
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -67,15 +68,17 @@ KINDS = [
     *("METADESOracle", "SingleBest", "RarekinClassifier-text", "RarekinClassifier-bags"),
     *("FRNN", "FROVOCO", "IFROWANN", "BFRMIC", "BFRMIC-precomputed", "IFRMIC", "IFMIC-ids"),
 ]
+NEWER_KINDS = ["KNORABI-pieces", "KNORAU-boosters", "KNORAU-boosted-categories"]
 
 
-@pytest.mark.parametrize("migrated", [False, True], ids=["first-version", "current"])
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize(
+    ("name", "migrated"), [*product(KINDS, [False, True]), *product(NEWER_KINDS, [True])]
+)
 def test_corrupt_state_never_panics(name, migrated, tmp_path):
     source, example = Path(__file__).parent / f"v1/{name}.rk", EXAMPLES[name]
     path, rng, refused = tmp_path / "model.rk", np.random.default_rng(0), 0
     if migrated:
-        save(load(source), path)
+        save(load(source) if name in KINDS else example.model.fit(example.X, example.y), path)
     with (path if migrated else source).open("rb") as file:
         original, version = read_archive(file)
     for _ in range(ROUNDS):

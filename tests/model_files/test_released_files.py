@@ -42,7 +42,9 @@ def predict_by_command(model, queries, header, folder, options=()):
 
 def test_every_file_has_its_answers_and_every_older_version_its_files():
     assert set(EXPECTED) == set(HERE.glob("v*/*.rk"))
-    assert {path.stem for path in EXPECTED} == {*EXAMPLES, *COMMANDS}
+    pinned, examples = {path.stem for path in EXPECTED}, {*EXAMPLES, *COMMANDS}
+    # Until the current version is released, what only it can hold has no file.
+    assert pinned == examples if (HERE / f"v{FORMAT_VERSION}").exists() else pinned <= examples
     assert {path.parent.name for path in EXPECTED} >= {f"v{n}" for n in range(1, FORMAT_VERSION)}
 
 

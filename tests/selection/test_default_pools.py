@@ -13,7 +13,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import balanced_accuracy_score, recall_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from rarekin import KNORABI, KNORAU, METADES, OLA, RRC, PoolVote, compare
+from rarekin import KNORABI, KNORAE, KNORAU, METADES, OLA, RRC, PoolVote, compare
 from rarekin.pools import BalancedPool
 from rarekin.training.pools._members import RIDGE, Discriminant
 from rarekin.training.pools._ramps import apply_ramps, fit_pieces
@@ -24,10 +24,10 @@ ROWS, LABELS = make_classification(5000, 6, n_informative=4, weights=[0.92], ran
 ROWS = np.round(ROWS * 2**16) / 2**16  # An offset of 1e9 then loses nothing.
 X, y, X_new, y_new = ROWS[:3000], LABELS[:3000], ROWS[3000:], LABELS[3000:]
 
-either_pool = pytest.mark.parametrize("method", [KNORABI, KNORAU])
+either_pool = pytest.mark.parametrize("method", [KNORABI, KNORAU, OLA])
 
 
-@pytest.mark.parametrize("members", ["trees", "linear"])
+@pytest.mark.parametrize("members", ["trees", "linear", "steady"])
 def test_the_balanced_pool_passes_scikit_learns_checks(members):
     check_estimator(BalancedPool(members, 5), on_skip=None)
 
@@ -120,6 +120,8 @@ def test_a_discriminant_is_scikit_learns_with_a_ridge(seed, n_classes):
     twin = LinearDiscriminantAnalysis("lsqr", covariance_estimator=Ridge()).fit(rows, labels)
     found = Discriminant.trained(rows, labels, rng)
     assert_allclose(found.predict_proba(rows), twin.predict_proba(rows), atol=1e-9)
+    thrice = Discriminant.trained(np.tile(rows, (3, 1)), np.tile(labels, 3), rng, n_samples=3)
+    assert_allclose(thrice.predict_proba(rows), twin.predict_proba(rows), atol=1e-9)
 
 
 @given(seed=st.integers(0, 2**32))
@@ -169,10 +171,10 @@ def test_the_default_pool_can_teach_meta_des_with_its_training_rows():
 
 
 def test_compare_shares_each_default_pool_and_shows_its_vote():
-    models = {kind.__name__: kind(random_state=0) for kind in (KNORABI, KNORAU, OLA)}
+    models = {kind.__name__: kind(random_state=0) for kind in (KNORABI, KNORAU, OLA, KNORAE)}
     folds = {"n_splits": 2, "n_repeats": 1}
     means = compare(models, (X, y), **folds).means()
-    assert list(means) == [*models, "Plain pool", "Plain pool of KNORAU"]
+    assert list(means) == [*models, "Plain pool", "Plain pool of KNORAU", "Plain pool of OLA"]
     alone = compare(models["KNORABI"], (X, y), **folds).means()
     assert list(alone.values()) == [means["KNORABI"], means["Plain pool"]]
     assert means["Plain pool"] != means["Plain pool of KNORAU"]

@@ -78,8 +78,8 @@ class DelimitedSource(Source):
             typed.difference_update(odd or tried)
             return table, block[1]
 
-        if rows:
-            yield from self._slices(map_ahead(parse, self._blocks(0)), rows)
+        if rows:  # A model has a cost for each batch, and so gains from larger blocks.
+            yield from self._slices(map_ahead(parse, self._blocks(0, scale=4)), rows)
             return
         parts = list(map_ahead(parse, self._blocks(len(names))))
         # Where a column turns out to hold text, the spelling of its earlier numbers matters.
@@ -88,9 +88,9 @@ class DelimitedSource(Source):
         if parts:
             yield self._check_header(self._join(parts))
 
-    def _blocks(self, values_per_line: int) -> Iterator[Block]:
+    def _blocks(self, values_per_line: int, scale: int = 1) -> Iterator[Block]:
         layout = self._layout
-        size = _block_bytes(layout.width)
+        size = scale * _block_bytes(layout.width)
         pieces = self._text.pieces(size, skip=self._skip, values_per_line=values_per_line)
         pieces = map(squeeze, pieces) if layout.separator == ALIGNED else pieces
         text = bytearray()

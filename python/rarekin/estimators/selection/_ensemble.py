@@ -33,6 +33,8 @@ class DESMI(LocalSelector):
         0.9, "A neighbour weighs 1 / (1 + exp(alpha × its class's count in the region)).", high=1e6
     )
 
+    _default_members = LINEAR
+
     def _rule(self, prepared: PreparedPool) -> Rule:
         return RarityWeighted(float(self.alpha))
 

@@ -6,7 +6,7 @@ from rarekin.estimators._declare import choice, declared, number, with_default
 from rarekin.estimators.selection._local import LocalSelector
 from rarekin.model.selection._choice import Choice, ClearBest, Draw, Pick, PlainPick
 from rarekin.model.selection._rules import Behaviour, PlainRule, Rule
-from rarekin.training.pools._balanced import LINEAR, TREES
+from rarekin.training.pools._balanced import STEADY, TREES
 from rarekin.training.selection._prepared import PreparedPool
 
 TIE_RULES = ("best", "all", "random", "diff", "vote")
@@ -25,7 +25,7 @@ class _SingleMember(LocalSelector):
         0.1, "The difference in competence that 'diff' and 'vote' take as clear."
     )
 
-    _default_members = LINEAR
+    _default_members = STEADY
     _plain_rule: ClassVar[PlainRule]
     _least_competence: ClassVar[float] = 0
     """'diff' passes over members below this, unless all are."""

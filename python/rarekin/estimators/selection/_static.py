@@ -18,7 +18,7 @@ from rarekin.model.selection._model import SelectionModel
 from rarekin.model.selection._rules import Clusters, Fixed
 from rarekin.training._seeding import seed_estimator
 from rarekin.training._space import Scale
-from rarekin.training.pools._balanced import LINEAR
+from rarekin.training.pools._balanced import LINEAR, STEADY, TREES
 from rarekin.training.selection._clusters import find_clusters
 from rarekin.training.selection._members import own_voting, own_weights
 from rarekin.training.selection._prepared import PreparedPool
@@ -46,13 +46,18 @@ class _LinearPoolVote(PoolVote):
     _default_members = LINEAR
 
 
+class _SteadyPoolVote(PoolVote):
+    _default_members = STEADY
+
+
 def plain_vote(selectors: list[Selector]) -> PoolVote:
     """The baseline for selectors that share a pool: an ensemble's own answer, or an equal vote."""
     first = selectors[0]
     settings = {field.name: getattr(first, field.name) for field in fields(Selector)}
     theirs = "soft" if all(own.voting == "soft" for own in selectors) else "hard"
     settings["voting"] = str(own_voting(first.pool) or theirs)
-    return (_LinearPoolVote if first._default_members == LINEAR else PoolVote)(**settings)
+    kinds = {TREES: PoolVote, LINEAR: _LinearPoolVote, STEADY: _SteadyPoolVote}
+    return kinds[first._default_members](**settings)
 
 
 @declared
@@ -90,7 +95,7 @@ class _Static(_Scored):
 class SingleBest(_Static):
     """Always use the member that scores best on the selection set, the first among equals."""
 
-    _default_members = LINEAR
+    _default_members = STEADY
 
     def _pick(self) -> Pick:
         return PlainPick.BEST

@@ -122,8 +122,10 @@ class SelectionModel(Model):
 
         def answer(rows: slice, features: Matrix) -> T:
             queries: Queries = {"rows": features}
-            if self.member_columns:
-                queries["member_rows"] = self.member_columns.encode_quietly(chunk_of(X, rows))
+            if own := self.member_columns:
+                # `encode` is quicker for a record, and one row never draws a warning.
+                encode = own.encode if type(X) is dict else own.encode_quietly
+                queries["member_rows"] = encode(chunk_of(X, rows))
             if given is not None:
                 queries.update(precomputed_outputs(given[rows], self.classes.labels))
             if regions is not None:

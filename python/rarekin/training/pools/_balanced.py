@@ -20,11 +20,13 @@ from rarekin.training.pools._members import Discriminant, ManyClassTree
 from rarekin.training.pools._ramps import apply_ramps, fit_pieces, fit_rescaling
 from rarekin.training.pools._sampling import BalancedSampler
 
-TREES, LINEAR = "trees", "linear"
+TREES, LINEAR, STEADY = "trees", "linear", "steady"
 
 # Up to here, the shares in the nodes of scikit-learn's trees take no more than a few times the
 # room of the nodes themselves.
 _FEW_CLASSES = 32
+# The samples that a steady member trains on together.
+_STEADY_SAMPLES = 8
 # A linear member learns no more from further rows.
 _MOST_LINEAR_ROWS = 10_000
 # Linear members whose samples held more of the rows would be all alike, so they are bootstrapped.
@@ -39,10 +41,11 @@ class BalancedPool(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator : {'trees', 'linear'}, classifier or None, default=None
+    estimator : {'trees', 'linear', 'steady'}, classifier or None, default=None
         'trees', or None, is extremely randomised trees. 'linear' is ridge discriminants that
-        are linear between each feature's quartiles. Both take any units, and missing values.
-        A classifier is cloned, and sees the features as they are.
+        are linear between each feature's quartiles. 'steady' is such members on eight samples
+        each, so that they differ less. All three take any units, and missing values. A
+        classifier is cloned, and sees the features as they are.
     n_estimators : int, default=100
         The number of members.
     n_jobs : int or None, default=None
@@ -80,11 +83,13 @@ class BalancedPool(ClassifierMixin, BaseEstimator):
         self.classes_, labels = encode_labels(y)
         check_consistent_length(rows, labels)
         member, self.ramps_ = self._plan(rows)
-        sampler = BalancedSampler(labels, _MOST_LINEAR_ROWS if member is Discriminant else None)
+        n_samples = _STEADY_SAMPLES if self.estimator == STEADY else 1
+        most = _MOST_LINEAR_ROWS // n_samples if member is Discriminant else None
+        sampler = BalancedSampler(labels, most)
         seeds = check_random_state(self.random_state).randint(MAX_SEED, size=self.n_estimators)
         shares = np.array_split(seeds, min(effective_n_jobs(self.n_jobs), len(seeds)))
         trained = Parallel(n_jobs=self.n_jobs, prefer="threads")(
-            delayed(_train_members)(member, rows, labels, self.ramps_, sampler, share)
+            delayed(_train_members)(member, rows, labels, self.ramps_, sampler, n_samples, share)
             for share in shares
         )
         self.estimators_ = [member for share in trained for member in share]
@@ -113,11 +118,12 @@ class BalancedPool(ClassifierMixin, BaseEstimator):
         """The member to train, and the features that it reads."""
         if not isinstance(self.estimator, str | None):
             return self.estimator, None
-        if self.estimator == LINEAR:
+        if self.estimator in (LINEAR, STEADY):
             return Discriminant, fit_pieces(X)
         if self.estimator not in (TREES, None):
             raise ValueError(
-                f"estimator must be 'trees', 'linear' or a classifier, not {self.estimator!r}."
+                "estimator must be 'trees', 'linear', 'steady' or a classifier, "
+                f"not {self.estimator!r}."
             )
         member = ExtraTreeClassifier() if len(self.classes_) <= _FEW_CLASSES else ManyClassTree
         return member, fit_rescaling(X)
@@ -135,23 +141,28 @@ def _train_members(
     labels: NDArray[np.intp],
     ramps: RampState | None,
     sampler: BalancedSampler,
+    n_samples: int,
     seeds: NDArray[np.int_],
 ) -> list[Any]:
     members: list[Any] = []
     for seed in seeds:
         rng = np.random.default_rng(seed)
-        rows = sampler.draw(rng, replace=template is Discriminant and sampler.share > _MOST_SHARED)
-        sample = apply_ramps(ramps, X[rows])
-        with config_context(skip_parameter_validation=bool(members) or None):
-            members.append(_train_member(template, sample, labels[rows], rng))
+        replace = template is Discriminant and sampler.share > _MOST_SHARED
+        rows = np.concatenate([sampler.draw(rng, replace) for _ in range(n_samples)])
+        sample = apply_ramps(ramps, X[rows]), labels[rows]
+        if template is Discriminant:
+            members.append(Discriminant.trained(*sample, rng, n_samples))
+        elif template is ManyClassTree:
+            members.append(ManyClassTree.trained(*sample, rng))
+        else:
+            with config_context(skip_parameter_validation=bool(members) or None):
+                members.append(_fitted_clone(template, *sample, rng))
     return members
 
 
-def _train_member(
+def _fitted_clone(
     template: Any, X: NDArray[Any], labels: NDArray[np.intp], rng: np.random.Generator
 ) -> Any:
-    if template is Discriminant or template is ManyClassTree:
-        return template.trained(X, labels, rng)
     member = seed_estimator(clone(template), rng, overwrite=True)
     # Checking the input costs more than growing a small tree, but only it finds missing values.
     is_tree = type(template) in (DecisionTreeClassifier, ExtraTreeClassifier)

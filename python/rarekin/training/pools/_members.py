@@ -31,17 +31,20 @@ class Discriminant:
     intercept_: Floats
 
     @classmethod
-    def trained(cls, X: Floats, labels: NDArray[np.intp], rng: np.random.Generator) -> Self:
-        counts, width = np.bincount(labels), X.shape[1]
+    def trained(
+        cls, X: Floats, labels: NDArray[np.intp], rng: np.random.Generator, n_samples: int = 1
+    ) -> Self:
+        """`X` may join `n_samples` overlapping samples, which count as one."""
+        counts, width = np.bincount(labels) / n_samples, X.shape[1]
         used: Any = slice(None)
         if width > _MOST_FEATURES:
             used = np.sort(rng.choice(width, _MOST_FEATURES, replace=False))
         X = X[:, used]
-        sums = _tally(labels, np.arange(len(X))) @ X
+        sums = _tally(labels, np.arange(len(X))) @ X / n_samples
         means = sums / counts[:, None]
-        scatter = X.T @ X - sums.T @ means + RIDGE * np.eye(X.shape[1])
+        scatter = X.T @ X / n_samples - sums.T @ means + RIDGE * np.eye(X.shape[1])
         coefficients = np.zeros((len(counts), width))
-        coefficients[:, used] = len(X) * np.linalg.solve(scatter, means.T).T
+        coefficients[:, used] = counts.sum() * np.linalg.solve(scatter, means.T).T
         # A class that may be a slip in the labels must not claim the space around its few rows.
         # It keeps its own small prior, and pays Akaike's penalty for the fitting of its mean.
         is_stray = counts < min(MIN_CLASS_SIZE, counts.max())

@@ -198,6 +198,12 @@ fn is_damaged_numbers(survey: &Survey, texts: &Texts, untyped: bool) -> bool {
     let n_numeric = numeric.len() + typed.count();
     if untyped {
         let rows = |texts: &Texts| texts.iter().map(|text| text.1).sum::<usize>();
+        // A few recurring values, among them one such as >300 or 3+, are bands.
+        let is_band = |text: &str| text.starts_with(['<', '>', '≤', '≥']) || text.ends_with('+');
+        let is_few = texts.len() <= FEW_VALUES && rows(texts) >= 3 * texts.len();
+        if is_few && texts.iter().any(|(text, _)| is_band(text.trim())) {
+            return false;
+        }
         return rows(&numeric) + survey.numbers >= rows(&others) || n_numeric > others.len();
     }
     let total = n_numeric + others.len();

@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::bins::{Binner, MISSING, Test, bin_splits};
+use super::bins::{Binner, bin_splits};
 use super::replay::{LANES, Replay};
+use super::row_walk::RowWalk;
 use super::state::BoostedState;
 use crate::matrix::MAX_MAGNITUDE;
 use crate::members::group::{Group, PoolShape};
-use crate::members::nodes::{Kind, Trees};
+use crate::members::nodes::Trees;
 use crate::members::outputs::Outputs;
 use crate::members::scores::ScoredMembers;
-use crate::members::walk::Walker;
 use crate::state::indices;
 use crate::{Matrix, Result, ensure};
 
@@ -28,14 +28,8 @@ pub struct BoostedMembers {
     trees: Vec<Range<usize>>,
     binners: Vec<Binner>,
     replay: Option<Replay>,
-    walker: Walker,
+    row_walk: RowWalk,
     score_of_tree: Vec<u32>,
-    /// By the walker's node: a leaf's value.
-    values: Vec<f64>,
-    /// By the walker's node: the words of `set_bits` with a categorical split's codes. It is empty
-    /// if there is no such split.
-    sets: Vec<Range<u32>>,
-    set_bits: Vec<u64>,
 }
 
 impl BoostedMembers {
@@ -57,11 +51,6 @@ impl BoostedMembers {
         );
         let (binners, tests) = bin_splits(state, &trees, shape.n_features)?;
         let by_score: Vec<_> = offsets.windows(2).map(|pair| pair[0]..pair[1]).collect();
-        let values = trees.nodes.iter().map(|node| match node.kind {
-            Kind::Leaf { number } => leaf_values[number as usize],
-            Kind::Split { .. } => 0.0,
-        });
-        let (sets, set_bits) = bit_sets(&trees, &tests)?;
         Ok(Self {
             members,
             intercepts: intercepts.to_vec(),
@@ -70,50 +59,12 @@ impl BoostedMembers {
                 .collect(),
             trees: by_score,
             replay: Replay::new(&trees, &tests, &leaf_values, binners.len()),
+            row_walk: RowWalk::new(&trees, &tests, &leaf_values, binners.len())?,
             binners,
-            // Each binner has two keys. In the second, a missing value is the lowest.
-            walker: Walker::new(&trees, |split| match tests[split] {
-                Test::AtMost { binner, key, missing_goes_left } => {
-                    (2 * binner + u32::from(missing_goes_left), key)
-                }
-                Test::Among { binner, .. } => (2 * binner, 0),
-            }),
-            values: values.collect(),
-            sets,
-            set_bits,
         })
     }
 
-    /// Adds the leaves to `sums`, which has a run of rows for each score.
-    fn walk(&self, rows: Matrix, sums: &mut [f64]) {
-        let (n_rows, width) = (rows.n_rows(), 2 * self.binners.len());
-        let (mut values, mut found) = (vec![0.0; n_rows], vec![0; n_rows]);
-        let mut keys = vec![0; n_rows * width + 1];
-        for (at, binner) in self.binners.iter().enumerate() {
-            binner.find_keys(rows, &mut values, &mut found);
-            for (keys, &key) in keys.chunks_exact_mut(width).zip(&found) {
-                (keys[2 * at], keys[2 * at + 1]) = (key, if key == MISSING { 0 } else { key });
-            }
-        }
-        let add = |tree: usize, leaves: &[u32]| {
-            let sums = &mut sums[self.score_of_tree[tree] as usize * n_rows..];
-            for (sum, &leaf) in sums.iter_mut().zip(leaves) {
-                *sum += self.values[leaf as usize];
-            }
-        };
-        if self.sets.is_empty() {
-            return self.walker.find_leaves(&keys, (n_rows, width), |_, key| key, add);
-        }
-        // No branch: the kinds of split follow each other at random.
-        let outside_set = |node: usize, key: u32| {
-            let Range { start, end } = self.sets[node];
-            let word = self.set_bits[(start + key / 64).min(end) as usize];
-            std::hint::select_unpredictable(start == end, key, !(word >> (key % 64)) as u32 & 1)
-        };
-        self.walker.find_leaves(&keys, (n_rows, width), outside_set, add);
-    }
-
-    /// The same sums, for `V` vectors of rows at a time.
+    /// Adds the leaves to `sums`, which has a run of rows for each score, `V` vectors at a time.
     #[inline(always)]
     fn replay<S: Simd, const V: usize>(
         &self,
@@ -141,23 +92,6 @@ impl BoostedMembers {
     }
 }
 
-/// Each set is followed by an empty word, which answers for all higher codes.
-fn bit_sets(trees: &Trees, tests: &[Test]) -> Result<(Vec<Range<u32>>, Vec<u64>)> {
-    let (mut sets, mut bits) = (Vec::new(), vec![0]);
-    for (place, node) in trees.nodes.iter().enumerate() {
-        if let Test::Among { codes, .. } = &tests[node.source as usize] {
-            let start = bits.len();
-            let end = start + codes.last().map_or(0, |last| *last as usize / 64) + 1;
-            ensure!(end < 1 << 27, "the boosted members have too many categorical splits");
-            bits.resize(end + 1, 0);
-            codes.iter().for_each(|code| bits[start + *code as usize / 64] |= 1 << (code % 64));
-            sets.resize(trees.nodes.len(), 0..0);
-            sets[place] = start as u32..end as u32;
-        }
-    }
-    Ok((sets, bits))
-}
-
 impl Group for BoostedMembers {
     fn members(&self) -> &[usize] {
         &self.members.positions
@@ -174,7 +108,9 @@ impl Group for BoostedMembers {
             Some(replay) if n_rows > MOST_ROWS_TO_WALK => {
                 dispatch!(level, simd => self.replay::<_, 1>(simd, replay, rows, &mut sums));
             }
-            _ => self.walk(rows, &mut sums),
+            _ => self.row_walk.leaves(level, &self.binners, rows, |tree, row, value| {
+                sums[self.score_of_tree[tree] as usize * n_rows + row] += value;
+            }),
         }
         let mut scores = vec![0.0; self.intercepts.len()];
         for row in 0..n_rows {
