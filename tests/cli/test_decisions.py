@@ -55,6 +55,15 @@ def test_fit_says_what_the_threshold_gives_on_held_out_rows(cli, claims):
     assert found == pytest.approx(float(recall) * claims["fraud"].mean(), rel=0.01)
 
 
+def test_evaluate_measures_another_operating_point(cli, claims, claim_model):
+    claims.to_csv("t.csv", index=False)
+    scores = cli("predict", claim_model, "t.csv").table["probability_1"]
+    out = cli("evaluate", claim_model, "t.csv", "--threshold", 0.6).out
+    assert float(out.split("Alert rate")[1].split()[0]) == pytest.approx(
+        (scores > 0.6).mean(), abs=1e-3
+    )
+
+
 def test_balanced_probabilities_change_no_label(cli, claims, claim_model):
     claims.to_csv("t.csv", index=False)
     assert cli("fit t.csv --target fraud --folds 0 --probabilities balanced -o m.rk").status == 0

@@ -94,6 +94,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_scoring_options(evaluate)
     _add_output(evaluate, "an .html file for the report")
     evaluate.add_argument("--target", metavar="COLUMN", help="the labels (default: as in `fit`)")
+    _add_operating_point(evaluate, "the model's own")
 
     compare = command("compare", "cross-validate several models on the same folds")
     compare.add_argument("data", type=Path, nargs="+", help=f"{_FORMATS} files")
