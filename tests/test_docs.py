@@ -13,7 +13,8 @@ BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if BLOCK.search(page.read_text("utf-8"))
+    # The walkthrough needs a data file, and has a test of its own.
+    if BLOCK.search(page.read_text("utf-8")) and page.name != "walkthrough.md"
 ]
 
 
