@@ -2,13 +2,18 @@
 
 import argparse
 import time
+from itertools import chain
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from sklearn import set_config
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import MinMaxScaler
+from sklearn.utils.parallel import Parallel, delayed
 
 import rarekin
 from benches._common import print_table
@@ -99,22 +104,18 @@ class OnAllRows:
 
 
 class ByDESlib:
-    """DESlib's method of the same name, with its defaults, on the pool that `compare` shares."""
+    """DESlib's method of the same name, with its defaults, on the shared pool."""
 
     def _fit_trained(self, prepared):
         X, y = prepared.member_input()["rows"], prepared.selection_labels()
-        self.classes_, self.peer = prepared.classes, deslib_class(type(self).__name__)
+        peer = deslib_class(type(self).__name__)
         # Its META-DES cannot learn from a pool that is perfect on the selection set.
         is_perfect = prepared.hits(1).all()
-        self.peer = prepared.pool if is_perfect else self.peer(prepared.pool, n_jobs=1).fit(X, y)
+        self.peer = prepared.pool if is_perfect else peer(prepared.pool, n_jobs=1).fit(X, y)
         return self
 
     def predict(self, X):
-        self.labels = self.peer.predict(X)
-        return self.labels
-
-    def predict_proba(self, X):
-        return np.eye(2)[self.labels]
+        return self.peer.predict(X)
 
 
 def technique(name: str, variant: str | None = None, **settings):
@@ -128,7 +129,7 @@ def technique(name: str, variant: str | None = None, **settings):
     return kind(fire=name.startswith("F"), **shared | settings)
 
 
-def run(models: dict, shuffles: int, n_jobs: int, baseline: bool = False) -> Comparison:
+def run(models: dict, shuffles: int, n_jobs: int) -> Comparison:
     return rarekin.compare(
         models,
         paper_sets(),
@@ -136,7 +137,7 @@ def run(models: dict, shuffles: int, n_jobs: int, baseline: bool = False) -> Com
         join_copies=False,
         nested=True,
         preprocessor=MinMaxScaler(),
-        baseline=baseline,
+        baseline=False,
         n_jobs=n_jobs,
     )
 
@@ -210,13 +211,36 @@ def check_knora(result: Comparison) -> bool:
     return gap <= 0.01 and lead > 0
 
 
-def print_readings(shuffles: int, n_jobs: int) -> None:
-    models = {
-        f"{name} | {reading}": technique(name, **settings)
-        for name, readings in READINGS.items()
-        for reading, settings in readings.items()
-    }
-    means = run(models, shuffles, n_jobs, baseline=True).means()
+def score_readings(X: np.ndarray, y: np.ndarray) -> list[dict[str, float]]:
+    """The paper's protocol with one of each fold's four selection sets, since DESlib is slow."""
+    outer, inner = (StratifiedKFold(count, shuffle=True, random_state=0) for count in (5, 4))
+    found = []
+    for fold, (rest, test) in enumerate(outer.split(X, y)):
+        training, selection = list(inner.split(rest, y[rest]))[fold % 4]
+        scaled = MinMaxScaler().fit(X[rest[training]]).transform(X)
+        vote = rarekin.PoolVote(bagged_perceptrons(probability=True), random_state=0)
+        pool = vote._train_pool(scaled[rest], y[rest], selection)
+        models = {"Plain pool": vote} | {
+            f"{name} | {reading}": technique(name, **settings)
+            for name, readings in READINGS.items()
+            for reading, settings in readings.items()
+        }
+        found.append(
+            {
+                label: balanced_accuracy_score(
+                    y[test], own._fit_trained(pool).predict(scaled[test])
+                )
+                for label, own in models.items()
+            }
+        )
+    return found
+
+
+def print_readings(n_jobs: int) -> None:
+    by_set = Parallel(n_jobs, verbose=10)(
+        delayed(score_readings)(*own) for own in paper_sets().values()
+    )
+    means = pd.DataFrame(chain.from_iterable(by_set)).mean().to_dict()
     print(f"The plain pool scores {means.pop('Plain pool'):.4f}.\n")
     print_table(
         ["Technique", "Reading", "Balanced accuracy", "Gap"],
@@ -238,7 +262,7 @@ def main() -> None:
     set_config(skip_parameter_validation=True, assume_finite=True)
 
     if options.readings:
-        print_readings(options.shuffles, options.jobs)
+        print_readings(options.jobs)
         return
 
     options.figures.mkdir(parents=True, exist_ok=True)
