@@ -22,21 +22,22 @@ pub type AtPoints = [f64; POINTS];
 /// The root counts as node 0, and split `i` makes the nodes `2i + 1` (staying) and `2i + 2`.
 const MAX_NODES: usize = 2 * MAX_LEAVES;
 
-/// Points and weights. One block is exact for paths of 16 features, and two are for any path.
-static RULES: LazyLock<[Vec<[AtPoints; 2]>; 2]> = LazyLock::new(|| [1, 2].map(gauss_legendre));
+/// Points, weights and 1/a where r is 0. One block is exact for paths of 16 features, and two are
+/// for any path.
+static RULES: LazyLock<[Vec<[AtPoints; 3]>; 2]> = LazyLock::new(|| [1, 2].map(gauss_legendre));
 
-#[derive(Clone, Copy, Default)]
-struct Node {
+struct Fork {
+    split: Split,
+    /// The node that is split.
     parent: u8,
-    /// The nearest ancestor that a split on the same feature made, or else the root.
+    /// The nearest node above that a split on the same feature made, or else the root.
     previous: u8,
-    /// 1/z, over all splits on this node's feature so far.
-    inverse_share: f64,
+    /// The parent's training rows over those that stay, and over those that move.
+    inverse_shares: [f64; 2],
 }
 
 struct Tree {
-    splits: Vec<Split>,
-    nodes: Vec<Node>,
+    forks: Vec<Fork>,
     /// The node of each leaf.
     leaves: Vec<u8>,
     /// By output and leaf: the leaf's value times its share of the training rows.
@@ -71,42 +72,43 @@ impl TreeShap {
         sums.clear();
         sums.resize(out.len(), [0.0; POINTS]);
         let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
-        // By node: whether the row passes the feature's splits, 1/a, (r − 1)/a and the product.
-        let mut passes = [true; MAX_NODES];
+        // By node: r, 1/a, (r − 1)/a and the product.
+        let mut ratios = [1.0; MAX_NODES];
         let (mut inverses, mut slopes) = ([one; MAX_NODES], [zero; MAX_NODES]);
         let (mut products, mut below) = ([one; MAX_NODES], [zero; MAX_NODES]);
-        let rules = &*RULES;
+        let (rules, node) = (&*RULES, |at: u8| usize::from(at) % MAX_NODES);
         for tree in &self.trees {
-            for &[points, weights] in &rules[usize::from(tree.is_deep)] {
+            for &[points, weights, inverse_if_failed] in &rules[usize::from(tree.is_deep)] {
                 let points = f64x8::simd_from(simd, points);
+                let inverse_if_failed = f64x8::simd_from(simd, inverse_if_failed);
                 products[0] = f64x8::simd_from(simd, weights);
-                for (at, node) in tree.nodes.iter().enumerate().skip(1) {
-                    let split = tree.splits[(at - 1) / 2];
-                    let (at, previous) = (at % MAX_NODES, usize::from(node.previous) % MAX_NODES);
-                    let goes_here = split.moves(bins[split.feature as usize]) == (at % 2 == 0);
-                    passes[at] = passes[previous] & goes_here;
-                    let rise = node.inverse_share * f64::from(passes[at]) - 1.0;
-                    let factor = one + points * rise;
-                    inverses[at] = one / factor;
-                    slopes[at] = inverses[at] * rise;
+                for (at, fork) in tree.forks.iter().enumerate() {
+                    let side = usize::from(fork.split.moves(bins[fork.split.feature as usize]));
+                    let taken = (2 * at + 1 + side) % MAX_NODES;
+                    let failed = (2 * at + 2 - side) % MAX_NODES;
+                    let ratio = ratios[node(fork.previous)] * fork.inverse_shares[side];
+                    let factor = one + points * (ratio - 1.0);
+                    let inverse = one / factor;
                     // A feature counts once on a path, so its earlier factor is taken out.
-                    let parent = products[usize::from(node.parent) % MAX_NODES];
-                    products[at] = parent * (factor * inverses[previous]);
+                    let above = products[node(fork.parent)] * inverses[node(fork.previous)];
+                    (ratios[taken], ratios[failed]) = (ratio, 0.0);
+                    (inverses[taken], inverses[failed]) = (inverse, inverse_if_failed);
+                    slopes[taken] = inverse * (ratio - 1.0);
+                    slopes[failed] = zero - inverse_if_failed;
+                    (products[taken], products[failed]) = (above * factor, above * (one - points));
                 }
                 for (output, masses) in tree.masses.chunks_exact(tree.leaves.len()).enumerate() {
                     for (&leaf, &mass) in tree.leaves.iter().zip(masses) {
-                        let leaf = usize::from(leaf) % MAX_NODES;
-                        below[leaf] = products[leaf] * mass;
+                        below[node(leaf)] = products[node(leaf)] * mass;
                     }
-                    for (at, split) in tree.splits.iter().enumerate().rev() {
+                    for (at, fork) in tree.forks.iter().enumerate().rev() {
                         let (stays, moves) = ((2 * at + 1) % MAX_NODES, (2 * at + 2) % MAX_NODES);
-                        let Node { parent, previous, .. } = tree.nodes[stays];
-                        let (both, earlier) = (below[stays] + below[moves], usize::from(previous));
+                        let both = below[stays] + below[moves];
                         let own = below[stays] * slopes[stays] + below[moves] * slopes[moves];
-                        let sum = &mut sums[split.feature as usize * self.n_outputs + output];
-                        let change = own - both * slopes[earlier % MAX_NODES];
+                        let sum = &mut sums[fork.split.feature as usize * self.n_outputs + output];
+                        let change = own - both * slopes[node(fork.previous)];
                         *sum = (f64x8::simd_from(simd, *sum) + change).into();
-                        below[usize::from(parent) % MAX_NODES] = both;
+                        below[node(fork.parent)] = both;
                     }
                 }
             }
@@ -120,45 +122,43 @@ impl Tree {
         // A leaf that no row reached would make r infinite.
         let covers: Vec<f64> = covers.iter().map(|&cover| f64::from(cover).max(1e-6)).collect();
         let total: f64 = covers.iter().sum();
-        let (mut nodes, mut leaves) = (vec![Node::default()], vec![0_u8]);
-        let (mut n_features, mut is_deep) = (vec![0], false);
-        for split in splits {
+        let (mut forks, mut leaves) = (Vec::<Fork>::with_capacity(splits.len()), vec![0_u8]);
+        // By node: the number of distinct features on its path.
+        let mut n_features = vec![0];
+        for &split in splits {
             let parent = leaves[usize::from(split.leaf)];
-            let ancestors =
-                std::iter::successors(Some(parent), |&at| Some(nodes[at as usize].parent));
-            let same_feature = |&at: &u8| splits[(at as usize - 1) / 2].feature == split.feature;
-            let previous = ancestors.take_while(|&at| at > 0).find(same_feature).unwrap_or(0);
-            let on_path = n_features[usize::from(parent)] + usize::from(previous == 0);
-            is_deep |= on_path > 2 * POINTS;
-            leaves[usize::from(split.leaf)] = nodes.len() as u8;
-            leaves.push(nodes.len() as u8 + 1);
-            nodes.extend([Node { parent, previous, inverse_share: 0.0 }; 2]);
-            n_features.extend([on_path; 2]);
+            let mut previous = parent;
+            while let Some(maker) = previous.checked_sub(1).map(|at| &forks[usize::from(at / 2)]) {
+                if maker.split.feature == split.feature {
+                    break;
+                }
+                previous = maker.parent;
+            }
+            leaves[usize::from(split.leaf)] = n_features.len() as u8;
+            leaves.push(n_features.len() as u8 + 1);
+            n_features.extend([n_features[usize::from(parent)] + usize::from(previous == 0); 2]);
+            forks.push(Fork { split, parent, previous, inverse_shares: [0.0; 2] });
         }
+        let is_deep = n_features.iter().any(|&count| count > 2 * POINTS);
 
-        let mut shares = vec![0.0; nodes.len()];
-        for (&leaf, &cover) in leaves.iter().zip(&covers) {
-            shares[usize::from(leaf)] = cover / total;
-        }
-        for at in (1..nodes.len()).rev() {
-            shares[usize::from(nodes[at].parent)] += shares[at];
-        }
-        nodes[0].inverse_share = 1.0;
-        for at in 1..nodes.len() {
-            let (parent, previous) = (nodes[at].parent as usize, nodes[at].previous as usize);
-            nodes[at].inverse_share = nodes[previous].inverse_share * shares[parent] / shares[at];
+        let mut rows = [0.0; MAX_NODES];
+        leaves.iter().zip(&covers).for_each(|(&leaf, &cover)| rows[usize::from(leaf)] = cover);
+        for (at, fork) in forks.iter_mut().enumerate().rev() {
+            let (stays, moves) = (rows[2 * at + 1], rows[2 * at + 2]);
+            rows[usize::from(fork.parent)] = stays + moves;
+            fork.inverse_shares = [stays, moves].map(|own| (stays + moves) / own);
         }
         let masses = values.iter().flat_map(|table| {
             table.iter().zip(&covers).map(|(&value, cover)| f64::from(value) * cover / total)
         });
-        Self { splits: splits.to_vec(), nodes, leaves, masses: masses.collect(), is_deep }
+        Self { forks, leaves, masses: masses.collect(), is_deep }
     }
 }
 
 /// The rule on [0, 1], by Newton's method on the Legendre polynomial's roots.
-fn gauss_legendre(n_blocks: usize) -> Vec<[AtPoints; 2]> {
+fn gauss_legendre(n_blocks: usize) -> Vec<[AtPoints; 3]> {
     let n = (n_blocks * POINTS) as f64;
-    let mut blocks = vec![[[0.0; POINTS]; 2]; n_blocks];
+    let mut blocks = vec![[[0.0; POINTS]; 3]; n_blocks];
     for root in 0..n_blocks * POINTS {
         let (mut x, mut slope) = (libm::cos(PI * (root as f64 + 0.75) / (n + 0.5)), 1.0);
         for _ in 0..8 {
@@ -170,8 +170,9 @@ fn gauss_legendre(n_blocks: usize) -> Vec<[AtPoints; 2]> {
             slope = n * (x * value - lower) / (x * x - 1.0);
             x -= value / slope;
         }
-        let [points, weights] = &mut blocks[root / POINTS];
+        let [points, weights, inverses] = &mut blocks[root / POINTS];
         points[root % POINTS] = (1.0 - x) / 2.0;
+        inverses[root % POINTS] = 2.0 / (1.0 + x);
         weights[root % POINTS] = 1.0 / ((1.0 - x * x) * slope * slope);
     }
     blocks
