@@ -19,7 +19,8 @@ def encode_labels(y: ArrayLike | None) -> tuple[NDArray[Any], NDArray[np.intp]]:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     labels = _as_array(y)
-    if labels.dtype.kind != "S":
+    # Integers and booleans are always labels, and the checks would dominate a small fit.
+    if labels.dtype.kind not in "Siub" or not len(labels):
         labels = check_array(labels, ensure_2d=False, dtype=None, input_name="y")
         check_classification_targets(labels)
     classes, codes = np.unique(labels, return_inverse=True)

@@ -16,7 +16,7 @@ from rarekin.model.columns._tables import ArrayTable, Table
 
 def fit_bag_columns(X: Any) -> Columns:
     """Learn the columns of bags. Their features are those that ``Bags(X)`` shows, in order."""
-    bags = Bags(X)
+    bags = X if isinstance(X, Bags) else Bags(X)
     if bags._origin is None:
         return Columns.fit(_features(bags), Layout.INDICATORS, max_categories=0)
     columns = bags._origin.fitted_columns(bags.instances)

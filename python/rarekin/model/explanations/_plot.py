@@ -40,10 +40,10 @@ def _draw_members(verdict: Any, ax: Any) -> None:
     asked = [own for own in verdict.opinions if own.probability == own.probability]
     names, chances, weights = zip(*asked, strict=True)
     is_for = [chance > (verdict.threshold or 0.5) for chance in chances]
-    _draw_bars(ax, names, chances, is_for, [f"weight {weight:.2f}" for weight in weights])
+    _draw_bars(ax, names, chances, is_for, [f"{weight:.0%}" for weight in weights])
     if verdict.threshold is not None:
         ax.axvline(verdict.threshold, color="black", linewidth=0.8, linestyle=":")
-    ax.set_title("Members")
+    ax.set_title("Members, with their weight")
     ax.set_xlabel(f"probability of {verdict.judged}", **LITERAL)
     ax.set_xticks([tick for tick in ax.get_xticks() if 0 <= tick <= min(1, ax.get_xlim()[1])])
 

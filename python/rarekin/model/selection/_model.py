@@ -81,7 +81,8 @@ class SelectionModel(Model):
     def predict(
         self, X: Any, threads: int, predictions: Any = None, neighbors: Any = None
     ) -> NDArray[Any]:
-        def labels(queries: Queries, threads: int) -> NDArray[Any]:
+        # Unquoted, the annotation would be built anew on every call, which takes a microsecond.
+        def labels(queries: Queries, threads: int) -> "NDArray[Any]":
             probabilities = self.selector.native.predict_proba(queries, threads)
             return self.classes.labels.take(self.decide(probabilities))
 

@@ -127,16 +127,16 @@ def _compile_trees(members: Sequence[Placed]) -> TreeState:
     trees = [_tree_of(member).tree_ for member in members]
     sizes, classes, probabilities = [], [], []
     for member, tree in zip(members, trees, strict=True):
-        leaves = np.flatnonzero(tree.children_left < 0)
+        (leaves,) = (tree.children_left < 0).nonzero()
         if isinstance(member.estimator, ManyClassTree):
             shares: csr_array = member.estimator.shares[leaves]
             sizes.append(np.diff(shares.indptr))
             own, values = shares.indices, shares.data
         else:
             dense = tree.value[:, 0].take(leaves, axis=0)
-            leaf, own = np.divmod(places := np.flatnonzero(dense), dense.shape[1])
+            leaf, own = dense.nonzero()
             sizes.append(np.bincount(leaf, minlength=len(leaves)))
-            values = dense.take(places)
+            values = dense[leaf, own]
         classes.append(member.classes.astype(np.uint16)[own])
         probabilities.append(values)
     features = [
