@@ -3,7 +3,7 @@
 use numpy::{PyArray1, PyArray2, PyArray3, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use rarekin_core::committee::{Credit, Features, Model, Region, Sums};
+use rarekin_core::committee::{Attribution, Features, Model, Region, Sums};
 
 use crate::convert::{OrRaise, filled, matrix, slice};
 use crate::runtime::run;
@@ -103,11 +103,13 @@ impl Committees {
     ) -> PyResult<(Bound<'py, PyArray3<f64>>, Flat<'py>)> {
         let (rows, committee) = (matrix(&rows)?, &self.0.committees()[0]);
         let (owners, feature_means) = (slice(&owners)?, slice(&feature_means)?);
-        let credit = Credit { owners, n_owners, feature_means };
+        let attribution = Attribution { owners, n_owners, feature_means };
         let mut scores = vec![0.0; rows.n_rows() * committee.n_outputs()];
         let values = filled(py, [rows.n_rows(), n_owners, committee.n_outputs()], |values| {
             let outputs = [values, &mut scores];
-            run(py, threads, |executor| committee.contributions(rows, &credit, outputs, executor))
+            run(py, threads, |executor| {
+                committee.contributions(rows, &attribution, outputs, executor)
+            })
         })?;
         Ok((values, PyArray1::from_vec(py, scores)))
     }

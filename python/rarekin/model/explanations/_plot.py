@@ -38,9 +38,10 @@ def _draw_neighbours(verdict: Any, ax: Any) -> None:
 
 def _draw_members(verdict: Any, ax: Any) -> None:
     asked = [own for own in verdict.opinions if own.probability == own.probability]
-    names, chances, weights = zip(*asked, strict=True)
+    names = [f"{own.member} ({own.weight:.0%})" for own in asked]
+    chances = [own.probability for own in asked]
     is_for = [chance > (verdict.threshold or 0.5) for chance in chances]
-    _draw_bars(ax, names, chances, is_for, [f"{weight:.0%}" for weight in weights])
+    _draw_bars(ax, names, chances, is_for, map(show_probability, chances))
     if verdict.threshold is not None:
         ax.axvline(verdict.threshold, color="black", linewidth=0.8, linestyle=":")
     ax.set_title("Members, with their weight")

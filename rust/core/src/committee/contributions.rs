@@ -14,8 +14,8 @@ use crate::{Executor, Matrix, Result, ensure};
 /// Few enough that a small batch still occupies every thread.
 const ROWS_PER_TASK: usize = 8;
 
-/// Who gets the credit for each column, and against what.
-pub struct Credit<'a> {
+/// To which of the user's columns each value is attributed, and against what baseline.
+pub struct Attribution<'a> {
     /// For each column, its place among the owners, or −1 if it has none.
     pub owners: &'a [i64],
     pub n_owners: usize,
@@ -28,25 +28,25 @@ impl Committee {
     pub fn contributions(
         &self,
         rows: Matrix,
-        credit: &Credit,
+        attribution: &Attribution,
         [values, scores]: [&mut [f64]; 2],
         executor: &Executor,
     ) -> Result<()> {
         rows.check_features(self.n_columns())?;
         let (n_outputs, n_features) = (self.n_outputs(), self.features.n_features());
         ensure!(
-            credit.owners.len() == self.n_columns()
-                && credit.owners.iter().all(|&owner| owner < credit.n_owners as i64)
-                && credit.feature_means.len() == n_features
-                && credit.n_owners > 0,
+            attribution.owners.len() == self.n_columns()
+                && attribution.owners.iter().all(|&owner| owner < attribution.n_owners as i64)
+                && attribution.feature_means.len() == n_features
+                && attribution.n_owners > 0,
             "the owners or means do not match the committee"
         );
         ensure!(
             rows.n_rows().checked_mul(n_outputs) == Some(scores.len())
-                && scores.len().checked_mul(credit.n_owners) == Some(values.len()),
+                && scores.len().checked_mul(attribution.n_owners) == Some(values.len()),
             "the output has the wrong size"
         );
-        let (level, width) = (executor.level, credit.n_owners * n_outputs);
+        let (level, width) = (executor.level, attribution.n_owners * n_outputs);
         let scale = self.stack.line.slope / self.stack.weights.iter().sum::<f64>();
         let tasks = values.chunks_mut(ROWS_PER_TASK * width);
         let tasks = tasks.zip(scores.chunks_mut(ROWS_PER_TASK * n_outputs)).enumerate();
@@ -60,14 +60,14 @@ impl Committee {
                 let value_of = |input: usize| inputs.get(input)[row];
                 let offset_of = |input: usize| {
                     let value = if value_of(input).is_nan() { 0.0 } else { value_of(input) };
-                    f64::from(value) - credit.feature_means.get(input).unwrap_or(&0.0)
+                    f64::from(value) - attribution.feature_means.get(input).unwrap_or(&0.0)
                 };
                 for (member, weight) in self.members.iter().zip(&self.stack.weights) {
                     let report = |input: usize, output: usize, value: f64| {
                         // Any later input is another member's score.
                         let columns = (input < n_features).then(|| self.features.columns_of(input));
                         for column in columns.into_iter().flatten() {
-                            if let Ok(owner) = usize::try_from(credit.owners[column]) {
+                            if let Ok(owner) = usize::try_from(attribution.owners[column]) {
                                 values[owner * n_outputs + output] += scale * weight * value / 2.0;
                             }
                         }

@@ -30,7 +30,7 @@ mod region;
 mod stack;
 mod trees;
 
-pub use contributions::Credit;
+pub use contributions::Attribution;
 pub use features::{FeatureState, Features};
 pub use linear::{SumState, Sums};
 pub use model::{Model, ModelState};
