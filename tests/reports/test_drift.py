@@ -29,9 +29,13 @@ def table(n_rows, seed):
     return X, y
 
 
-@pytest.fixture(scope="module", params=[RarekinClassifier, KNORAU, FRNN])
+@pytest.fixture(
+    scope="module",
+    params=[RarekinClassifier(random_state=0), KNORAU(random_state=0), FRNN()],
+    ids=str,
+)
 def model(request):
-    return request.param().fit(*table(3000, 0))
+    return request.param.fit(*table(3000, 0))
 
 
 @pytest.mark.parametrize("n_rows", [1, 10, 50, 3000])
@@ -61,6 +65,13 @@ def test_the_changed_column_alone_drifts(model, column, change, moved):
     assert first.column == column
     assert first.bin.startswith(moved)
     assert first.psi > LARGE > NOTABLE > second.psi
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_changed_column_is_not_taken_for_a_change_of_classes(seed):
+    model, X = KNORAU(random_state=seed).fit(*table(3000, 0)), table(1000, 1)[0]
+    first, second, *_ = evaluate(model, X.assign(flag=~X["flag"])).drift
+    assert (first.column, second.psi < NOTABLE) == ("flag", True)
 
 
 def test_large_samples_give_the_textbook_index():

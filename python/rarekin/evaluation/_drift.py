@@ -17,7 +17,7 @@ from rarekin.model.selection._model import SelectionModel
 
 NOTABLE, LARGE = 0.1, 0.25
 """The usual limits for the index."""
-_FALSE_ALARMS = 0.01
+_FALSE_ALARMS, _USUAL_MISFIT = 0.01, 0.02
 
 
 class Drift(NamedTuple):
@@ -88,9 +88,7 @@ class DriftMeter:
         parts, n_bags = self._training
         before = [np.array([bins.count(own) / len(own) for own in parts]) for bins in self._bins]
         now = [counts / counts.sum() for counts in self._counts]
-        # Classes of unknown shares are mixed so as to resemble the new rows best.
-        mix = nnls(np.hstack(before).T, np.hstack(now))[0] + 1e-12
-        mix /= mix.sum()
+        mix = _mix_of_classes(before, now)
         # The instances of a bag resemble each other, so each bag counts as one observation.
         n_before = min(1 / np.sum(mix**2 / [len(own) for own in parts]), n_bags or np.inf)
 
@@ -101,6 +99,17 @@ class DriftMeter:
             name = str(names[position]) if names else f"x{position}"
             found.append(Drift(name, index, bins.names[at], float(old[at]), float(new[at])))
         return sorted(found, key=lambda own: -own.psi)
+
+
+def _mix_of_classes(before: list[Floats], now: list[Floats]) -> Floats:
+    """The shares of the classes with which the training rows resemble the new ones best.
+
+    A column that no mix explains has drifted. It gets little say, or others would seem to drift.
+    """
+    misfits = [nnls(old.T, new)[1] + _USUAL_MISFIT for old, new in zip(before, now, strict=True)]
+    weights = 1 / np.repeat(misfits, list(map(len, now)))
+    mix = nnls((np.hstack(before) * weights).T, np.hstack(now) * weights)[0] + 1e-12
+    return mix / mix.sum()
 
 
 def _stability_index(old: Floats, n_old: float, new: Floats, n_new: float) -> tuple[float, int]:
