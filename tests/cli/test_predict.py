@@ -68,12 +68,8 @@ def test_late_text_in_a_numeric_column_leaves_the_earlier_output(predict, loans,
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_leaves_nothing(predict, loans, monkeypatch, stop):
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
     monkeypatch.setattr(rarekin.Predictor, "predict_proba", lambda *_: signal.raise_signal(stop))
-    try:
-        assert predict(loans, "-o", "out.csv").status == 130
-    finally:
-        signal.signal(signal.SIGINT, earlier)
+    assert predict(loans, "-o", "out.csv").status == 130
     assert [path.name for path in Path().iterdir()] == ["new.csv"]
 
 

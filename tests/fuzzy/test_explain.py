@@ -80,7 +80,7 @@ def test_matches_are_the_closest_instances(model):
 def test_printing_names_bags_by_their_ids():
     bags = Bags([[[0], [1]], [[9], [10]]], ids=["ethanol", "musk"])
     found = BFRMIC().fit(bags, ["no", "yes"]).explain([[[5], [10]]] * 7)
-    assert str(found[0]).splitlines()[1:4] == [
+    assert str(found[0]).splitlines()[5:8] == [
         "  For yes, with 100% of the weight:",
         "    bag   class  weight  similarity  instances",
         "    musk  yes    1.000   0.875       1~1, 0~0",
