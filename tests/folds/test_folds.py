@@ -94,3 +94,11 @@ def test_snapshots_of_the_rare_class_alone_are_found():
     table, labels = np.vstack([rare, rng.normal(size=(3000, 8))]), np.arange(3080) < 80
     units = twins(table, labels.astype(int))[:80].reshape(20, 4)
     assert_array_equal(units, units[:, :1].repeat(4, axis=1))
+
+
+def test_snapshots_in_a_dense_region_are_joined_too():
+    rng = np.random.default_rng(0)
+    spreads = np.where(np.arange(600) < 200, 0.08, 1)[:, None]
+    table = (spreads * rng.normal(size=(600, 10))).repeat(6, axis=0)
+    units = twins(table + 0.04 * rng.normal(size=table.shape))[:1200].reshape(200, 6)
+    assert np.mean(units[:, 1:] == units[:, :1]) > 0.7

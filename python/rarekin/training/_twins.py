@@ -27,6 +27,7 @@ _REACH = 2.0
 # only if a class's probes show that the plain gap is the rule, and then a narrower one will do.
 _PLAIN_GAP, _LEAST_GAP = 2.0, 1.5
 _PROBES, _LEAST_SHARE = 100, 0.5
+_MOST_OVERSIZE = 8
 
 
 def find_twins(
@@ -129,7 +130,24 @@ def _link_near_copies(
         return None
     neighbours, distances = index.query(points, workers.threads)
     starts, places = np.nonzero(_are_twins(distances, _LEAST_GAP))
-    return link(starts, neighbours[starts, places + 1], len(rows))
+    units = link(starts, neighbours[starts, places + 1], len(rows))
+    return _complete_units(units, neighbours)
+
+
+def _complete_units(units: Indices, neighbours: Indices) -> Indices:
+    """Where most rows have twins, so do those in dense regions, although no gap shows there.
+
+    They are joined by rank instead, nearest first, up to a few times the usual number of twins.
+    """
+    usual = int(np.median(np.bincount(units)[units]))
+    for rank in range(1, min(usual, _NEIGHBOURS)):
+        sizes, nearest = np.bincount(units)[units], neighbours[:, rank]
+        is_mutual = (neighbours[nearest, :usual] == np.arange(len(units))[:, None]).any(axis=1)
+        starts = np.flatnonzero((sizes < usual) & (is_mutual | (sizes == 1)))
+        joined = link(units[starts], units[nearest[starts]], len(units))[units]
+        is_kept = np.bincount(joined)[joined] <= min(_MOST_OVERSIZE * usual, _MOST_TWINS)
+        units = np.unique(np.where(is_kept, joined, len(units) + units), return_inverse=True)[1]
+    return units
 
 
 def _scatter_codes(rows: Floats, is_code: NDArray[np.bool_]) -> Floats:
