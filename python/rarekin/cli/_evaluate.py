@@ -7,9 +7,8 @@ import numpy as np
 
 from rarekin._core import spelling_keys
 from rarekin.cli import show
-from rarekin.cli._arguments import operating_point
 from rarekin.cli._output import check_destination
-from rarekin.cli._queries import QueryFile
+from rarekin.cli._queries import QueryFile, load_predictor
 from rarekin.evaluation._drift import DriftMeter
 from rarekin.evaluation._evaluation import Evaluation
 from rarekin.evaluation._performance import Performance
@@ -28,9 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
         if output.suffix.lower() not in (".html", ".htm"):
             raise ValueError(f"the report is a web page, so {output} must end in .html.")
         import_extra("matplotlib", "plot")
-    predictor = Predictor.load(arguments.model)
-    if point := operating_point(arguments):
-        predictor = predictor.at(point)
+    predictor = load_predictor(arguments)
     # Named as an id, the label is not taken for a feature of a model that has no column names.
     reading = copy(arguments)
     reading.id = [*arguments.id, *filter(None, [arguments.target])]

@@ -5,17 +5,13 @@ import argparse
 import pyarrow as pa
 
 from rarekin.cli import show
-from rarekin.cli._arguments import operating_point
-from rarekin.cli._queries import QueryFile
+from rarekin.cli._queries import QueryFile, load_predictor
 from rarekin.cli._start_up import keep_pandas_out
-from rarekin.model._predictor import Predictor
 
 
 def run(arguments: argparse.Namespace) -> None:
     keep_pandas_out()
-    model = Predictor.load(arguments.model)
-    if point := operating_point(arguments):
-        model = model.at(point)
+    model = load_predictor(arguments)
     file = QueryFile(model, arguments)
     unit = "row" if file.bag is None else "bag"
     names = set(arguments.name or ())

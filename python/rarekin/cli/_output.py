@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from rarekin.cli import ESCAPES
+from rarekin.io._formats import PARQUET
 from rarekin.io._parallel import map_ahead
 from rarekin.io._text_file import CODECS
 from rarekin.model.file._atomic import atomic_path
 
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"  # noqa: RUF001
 _NO_FORMULA = r"^[+-](\d*\.?\d+)?$"
-_PARQUET = (".parquet", ".pq")
 _JSON_LINES = (".jsonl", ".ndjson")
 # CSV under one of these names would fail in the program that opens it.
 _NOT_WRITTEN = (
@@ -42,7 +42,7 @@ def check_destination(path: Path | None, inputs: Iterable[Path]) -> None:
 def check_format(path: Path | None) -> None:
     """Refuse a name for a table that promises a format which is not written."""
     suffix, codec = _format_of(path)
-    if suffix in _NOT_WRITTEN or (codec and suffix in _PARQUET):
+    if suffix in _NOT_WRITTEN or (codec and suffix in PARQUET):
         raise ValueError(
             f"cannot write {path} in that format. Choose .parquet, or .csv, .tsv or .jsonl, "
             "which may end in .gz, .bz2 or .zst."
@@ -53,7 +53,7 @@ def write_tables(tables: Iterator[pa.Table], path: Path | None) -> None:
     """Write one or more tables with the same columns as one file, or to standard output."""
     suffix, codec = _format_of(path)
     with _open(path, codec) as file:
-        if suffix in _PARQUET:
+        if suffix in PARQUET:
             _write_parquet(tables, file)
             return
         to_terminal = file.isatty()

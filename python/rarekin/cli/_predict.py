@@ -8,9 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pyarrow as pa
 
-from rarekin.cli._arguments import operating_point
 from rarekin.cli._output import check_destination, check_format, write_tables
-from rarekin.cli._queries import Queries, QueryFile
+from rarekin.cli._queries import Queries, QueryFile, load_predictor
 from rarekin.cli._reasons import reason_columns
 from rarekin.cli._start_up import keep_pandas_out
 from rarekin.model._predictor import Predictor
@@ -20,9 +19,7 @@ def run(arguments: argparse.Namespace) -> None:
     check_format(arguments.output)
     check_destination(arguments.output, [arguments.model, arguments.data])
     keep_pandas_out()
-    predictor = Predictor.load(arguments.model)
-    if point := operating_point(arguments):
-        predictor = predictor.at(point)
+    predictor = load_predictor(arguments)
     file = QueryFile(predictor, arguments)
     answers = _answers(predictor, file, arguments.reasons)
     write_tables(
@@ -45,7 +42,7 @@ def _answers(predictor: Predictor, file: QueryFile, n_reasons: int | None) -> It
         answers = [pa.DictionaryArray.from_arrays(chosen, classes), *probabilities.T]
         columns = dict(zip(names, answers, strict=True))
         if n_reasons:
-            columns |= reason_columns(predictor, queries.X, chosen, n_reasons)
+            columns |= reason_columns(predictor, queries.X, n_reasons)
         id_names = [f"{name}_id" if name in columns else name for name in queries.ids]
         yield pa.table([*queries.ids.values(), *columns.values()], names=[*id_names, *columns])
 

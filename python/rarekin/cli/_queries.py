@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rarekin.cli._arguments import file_options
+from rarekin.cli._arguments import file_options, operating_point
 from rarekin.cli._spelling import Spelling
 from rarekin.cli._surprises import Surprises
 from rarekin.io._categories import as_bag_ids, as_text
@@ -25,6 +25,12 @@ from rarekin.model.columns import CellError
 
 _BATCH_VALUES = 2**21
 _MAX_BATCH_ROWS = 2**16
+
+
+def load_predictor(arguments: argparse.Namespace) -> Predictor:
+    """The saved model, at the operating point that the options ask for."""
+    predictor, point = Predictor.load(arguments.model), operating_point(arguments)
+    return predictor.at(point) if point else predictor
 
 
 @dataclass

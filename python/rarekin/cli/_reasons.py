@@ -8,14 +8,10 @@ import pyarrow as pa
 from rarekin.model._predictor import Predictor
 
 
-def reason_columns(predictor: Predictor, X: Any, chosen: np.ndarray, n: int) -> dict[str, pa.Array]:
-    """The name, value and contribution of each row's top `n` columns.
-
-    `chosen` holds the position of each row's predicted class.
-    """
-    why, rows = predictor.contributions(X), np.arange(len(chosen))
-    names = pa.array(list(map(str, why.feature_names)))
-    pushes = why.values if why.values.ndim == 2 else why.values[rows, :, chosen]
+def reason_columns(predictor: Predictor, X: Any, n: int) -> dict[str, pa.Array]:
+    """The name, value and contribution of each row's top `n` columns."""
+    why = predictor.contributions(X)
+    names, pushes, rows = pa.array(why.feature_names), why._pushes(), np.arange(len(why.values))
     columns = {}
     for rank, positions in enumerate(why.top(min(n, len(names))).T, 1):
         values = [None] * len(rows) if why.data is None else why.data[rows, positions]

@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 from rarekin.io._source import DataFile, FileOptions, Source
 from rarekin.io._text_file import TextFile
 
-_PARQUET = (".parquet", ".pq")
+PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm")
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 _OTHER_ARCHIVES = (".tar", ".tgz", ".xz", ".7z", ".rar", ".zip", ".gz")
@@ -24,7 +24,7 @@ def open_source(
 
     # Some readers bring a large library with them, so only the one in use is imported.
     suffix = path.suffix.lower()
-    if suffix in _PARQUET:
+    if suffix in PARQUET:
         from rarekin.io._parquet import ParquetSource
 
         return ParquetSource(file)
@@ -43,7 +43,7 @@ def _open_text(text: TextFile, expected: Collection[str]) -> Source:
     suffix = PurePath(text.name).suffix.lower()
     if suffix in _OTHER_SPREADSHEETS:
         raise text.file.error("this kind of spreadsheet is not read. Save it as .xlsx or as CSV.")
-    if suffix in (*_PARQUET, *_WORKBOOKS, *_OTHER_ARCHIVES, ".mat"):
+    if suffix in (*PARQUET, *_WORKBOOKS, *_OTHER_ARCHIVES, ".mat"):
         raise text.file.error(
             f"it holds a {suffix} file, which is not read there. Unpack it first."
         )

@@ -50,10 +50,13 @@ class Contributions:
 
         With more than two classes, they are those that speak most for the predicted one.
         """
-        pushes = self.values
-        if pushes.ndim == 3:
-            pushes = pushes[np.arange(len(pushes)), :, self._predicted]
-        return np.argsort(-pushes, axis=1, kind="stable")[:, :n]
+        return np.argsort(-self._pushes(), axis=1, kind="stable")[:, :n]
+
+    def _pushes(self) -> Floats:
+        """By row and column: the contributions to the class that `top` is about."""
+        if self.values.ndim == 2:
+            return self.values
+        return self.values[np.arange(len(self.values)), :, self._predicted]
 
     def __repr__(self) -> str:
         return f"Contributions({len(self.values):,} rows, {len(self.feature_names):,} columns)"

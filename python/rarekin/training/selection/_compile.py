@@ -14,10 +14,11 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from sklearn.utils import get_tags
 
+from rarekin.model.bags._grouping import offsets_of
 from rarekin.model.selection._pool import LinearState, Link, PoolState, RampState, TreeState
 from rarekin.training.pools._members import Discriminant, ManyClassTree
 from rarekin.training.pools._perceptrons import LogisticPerceptron
-from rarekin.training.selection._layout import Placed, join_nodes, lay_out_scores, offsets
+from rarekin.training.selection._layout import Placed, join_nodes, lay_out_scores
 from rarekin.training.selection.boosters._booster import Booster
 from rarekin.training.selection.boosters._compile import compile_boosters
 
@@ -146,7 +147,7 @@ def _compile_trees(members: Sequence[Placed]) -> TreeState:
     return TreeState(
         members=np.array([member.position for member in members], dtype=np.int64),
         nodes=join_nodes(trees, features),
-        leaf_offsets=offsets(np.concatenate(sizes)),
+        leaf_offsets=offsets_of(np.concatenate(sizes)),
         leaf_classes=np.concatenate(classes),
         # Weighted fractions can stray from [0, 1] by rounding.
         leaf_probabilities=np.concatenate(probabilities).clip(0, 1),

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from rarekin.model._schema import Integers
+from rarekin.model.bags._grouping import offsets_of
 from rarekin.model.selection._pool import Link, NodeState, ScoreState
 
 
@@ -19,10 +19,6 @@ class Placed(NamedTuple):
     classes: NDArray[np.intp]
 
 
-def offsets(sizes: ArrayLike) -> Integers:
-    return np.append(0, np.cumsum(sizes, dtype=np.int64))
-
-
 def joined(arrays: Sequence[NDArray[Any]], dtype: type) -> NDArray[Any]:
     return np.concatenate([np.empty(0, dtype), *arrays], dtype=dtype, casting="unsafe")
 
@@ -33,8 +29,8 @@ def lay_out_scores(
     return ScoreState(
         members=np.array([member.position for member in members], dtype=np.int64),
         links=list(links),
-        score_offsets=offsets(counts),
-        class_offsets=offsets([len(member.classes) for member in members]),
+        score_offsets=offsets_of(counts),
+        class_offsets=offsets_of([len(member.classes) for member in members]),
         classes=joined([member.classes for member in members], np.int64),
     )
 
@@ -42,7 +38,7 @@ def lay_out_scores(
 def join_nodes(trees: Sequence[Any], features: Sequence[NDArray[Any]]) -> NodeState:
     """Join trees that have the arrays of scikit-learn's `tree_`, with these `features` instead."""
     return NodeState(
-        offsets=offsets([len(own) for own in features]),
+        offsets=offsets_of([len(own) for own in features]),
         left=joined([tree.children_left for tree in trees], np.int32),
         right=joined([tree.children_right for tree in trees], np.int32),
         feature=joined(features, np.int32),

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rarekin.model.bags._grouping import offsets_of
 from rarekin.model.selection._pool import BoostedState
-from rarekin.training.selection._layout import Placed, join_nodes, joined, lay_out_scores, offsets
+from rarekin.training.selection._layout import Placed, join_nodes, joined, lay_out_scores
 from rarekin.training.selection.boosters._booster import Booster, Tree
 
 
@@ -39,12 +40,12 @@ def compile_boosters(members: Sequence[Placed]) -> BoostedState:
     return BoostedState(
         scores=lay_out_scores(ordered, links, counts),
         intercepts=joined([own.intercepts for own in boosters], np.float64),
-        tree_offsets=offsets([len(score) for own in boosters for score in own.trees]),
+        tree_offsets=offsets_of([len(score) for own in boosters for score in own.trees]),
         nodes=state,
         leaf_values=joined([tree.value for tree in trees], np.float64)[state.left < 0],
         input_features=np.array([key[0] for key in inputs], np.int64),
         input_gaps=np.array([key[1:] for key in inputs], np.float64),
         category_nodes=np.array(list(sets), np.int64),
-        category_offsets=offsets([len(codes) for codes in sets.values()]),
+        category_offsets=offsets_of([len(codes) for codes in sets.values()]),
         categories=joined(list(sets.values()), np.int32),
     )
