@@ -92,11 +92,10 @@ class DriftMeter:
         # The instances of a bag resemble each other, so each bag counts as one observation.
         n_before = min(1 / np.sum(mix**2 / [len(own) for own in parts]), n_bags or np.inf)
 
-        found, names = [], self._model.columns.names
-        for position, (bins, by_part, new) in enumerate(zip(self._bins, before, now, strict=True)):
+        found, names = [], self._model.columns.shown_names
+        for name, bins, by_part, new in zip(names, self._bins, before, now, strict=True):
             old = bins.expect(mix @ by_part)
             index, at = _stability_index(old, n_before, new, self.n_cases)
-            name = str(names[position]) if names else f"x{position}"
             found.append(Drift(name, index, bins.names[at], float(old[at]), float(new[at])))
         return sorted(found, key=lambda own: -own.psi)
 

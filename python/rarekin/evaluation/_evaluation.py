@@ -49,8 +49,8 @@ class Evaluation:
         self.measures = performance.measures if performance else {}
         self.confusion = performance.confusion if performance else None
         self.budgets = performance.budgets() if performance else []
-        names = model.columns.names or [f"x{at}" for at in range(model.columns.n_columns)]
-        shares = zip(map(str, names), map(float, getattr(model, "importances", ())), strict=False)
+        names = model.columns.shown_names
+        shares = zip(names, map(float, getattr(model, "importances", ())), strict=False)
         self.importances = dict(sorted(shares, key=lambda pair: -pair[1]))
         self.drift = meter.drift()
         self._performance, self._cases = performance, "bags" if model.takes_bags else "rows"

@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
 
-Floats = NDArray[np.float64]
+from rarekin.model._schema import Floats
 
 # Equal means that were summed in another order must still tie.
 _DECIMALS = 12

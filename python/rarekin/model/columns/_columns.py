@@ -143,9 +143,13 @@ class Columns:
         return kinds
 
     @cached_property
+    def shown_names(self) -> list[str]:
+        """The columns' names as text, or x0, x1 and so on if they have none."""
+        return list(map(str, self.names or [f"x{at}" for at in range(self.n_columns)]))
+
+    @cached_property
     def feature_names(self) -> list[str]:
-        names = self.names or [f"x{position}" for position in range(self.n_columns)]
-        labels = [str(names[source]) for source in self.sources.tolist()]
+        labels = [self.shown_names[source] for source in self.sources.tolist()]
         for feature in np.flatnonzero(self.features.parts >= Part.INDICATOR).tolist():
             column, part = self._origin(feature)
             if part in DATE_PARTS:

@@ -105,17 +105,14 @@ class CommitteeModel(Model):
             raise ValueError(_TOO_OLD.format("the counts of rows that contributions need"))
 
         def answer(table: Matrix) -> tuple[NDArray[Any], ...]:
-            return *self._share_out(table, self._owners, n_columns, threads), table[
-                :, :n_columns
-            ].copy()
+            rows = table[:, :n_columns].copy()
+            return rows, *self._share_out(table, self._owners, n_columns, threads)
 
-        values, bases, probabilities, rows = map(
-            joined, zip(*self._ask(X, threads, answer), strict=True)
-        )
-        shown = None if self.bag_table else rows
-        return Contributions(
-            values, bases, self._names, self.decide(probabilities), shown, self.columns
-        )
+        parts = self._ask(X, threads, answer)
+        rows, values, bases, probabilities = map(joined, zip(*parts, strict=True))
+        # The names are a copy, since the user may change them.
+        names, shown = self.columns.shown_names.copy(), None if self.bag_table else rows
+        return Contributions(values, bases, names, self.decide(probabilities), shown, self.columns)
 
     def _share_out(
         self, table: Matrix, owners: Integers, n_owners: int, threads: int
@@ -151,8 +148,12 @@ class CommitteeModel(Model):
         return self._by_instance(X, lambda bags: witnesses.margins(bags.instances, threads))
 
     def explain(self, X: Any, threads: int) -> CommitteeExplanation:
-        bags = self._all_bags(X, copy.deepcopy)[0] if self.bag_table else None
-        table = joined(self._ask(X, threads, np.copy))
+        if bag_table := self.bag_table:
+            ((bags, table),) = self._all_bags(
+                X, lambda own: (copy.deepcopy(own), bag_table.transform(own, threads))
+            )
+        else:
+            bags, table = None, joined(self._ask(X, threads, np.copy))
         probabilities = self.committees.native.predict_proba(table, threads)
         labels, predicted = self.classes.labels, self.decide(probabilities)
         names, owners = self.columns.feature_names, self._owners
@@ -185,11 +186,6 @@ class CommitteeModel(Model):
         """The user's column behind each column of the committee, or −1 if there is none."""
         sources = self.columns.sources
         return self.bag_table.owners(sources) if self.bag_table else sources
-
-    @cached_property
-    def _names(self) -> list[str]:
-        names = self.columns.names or [f"x{at}" for at in range(self.columns.n_columns)]
-        return list(map(str, names))
 
     def _ask(self, X: Any, threads: int, question: Callable[[Matrix], T]) -> list[T]:
         if bag_table := self.bag_table:

@@ -48,14 +48,13 @@ class Judge(NamedTuple):
         is_shown = (
             np.where(is_judged, is_judged.cumsum(), (~is_judged).cumsum()) <= _NEIGHBOURS_SHOWN
         )
-        ids = exhibits.ids or exhibits.rows.tolist()
         neighbors = [
             Neighbor(
                 int(exhibits.rows[own]),
                 self.labels[exhibits.labels[own]],
                 distance,
                 decode(exhibits.top_values[own]),
-                ids[own],
+                exhibits.ids[own] if exhibits.ids else int(exhibits.rows[own]),
             )
             for own, distance in zip(near[is_shown], distances[is_shown].tolist(), strict=True)
         ]

@@ -9,7 +9,6 @@ import numpy as np
 
 from rarekin.model._model import Model, joined
 from rarekin.model._schema import Floats, state
-from rarekin.model.bags import Bags
 from rarekin.model.explanations._fuzzy import FuzzyExplanation, TrainingSet
 from rarekin.model.explanations._instances import Instance, standing_out
 from rarekin.model.fuzzy._settings import PlainRelation
@@ -60,11 +59,20 @@ class FuzzyModel(Model):
             raise ValueError(f"top must be a whole number from 1 up, not {top!r}.")
         data, explain = self.classifier.data, self.classifier.native.explain
         top = min(int(top), len(data.labels))
-        parts = self._ask(X, lambda bags: explain(data.bags, bags, top, threads))
+
+        def answer(queries: BagArrays) -> Any:
+            return explain(data.bags, queries, top, threads)
+
+        if self.takes_bags:
+            ((bags, part),) = self._all_bags(
+                X, lambda own: (copy.deepcopy(own), answer(arrays_of(own)))
+            )
+            parts = [part]
+        else:
+            bags, parts = None, self._ask(X, answer)
         of_bags = self.takes_bags or self.classifier.settings.relation is PlainRelation.PRECOMPUTED
         probabilities = joined([probabilities for probabilities, _ in parts])
         predicted = self.decide(probabilities)
-        bags: Bags | None = self._all_bags(X, copy.deepcopy)[0] if self.takes_bags else None
 
         def instances(row: int) -> tuple[int, list[Instance]]:
             judged = self._rarer if len(self.classes) == 2 else predicted[row]
