@@ -17,6 +17,7 @@ pub mod matrix;
 pub mod members;
 mod memory;
 pub mod neighbours;
+mod random;
 pub mod selection;
 pub mod simd;
 pub mod state;

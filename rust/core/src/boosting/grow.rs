@@ -6,12 +6,12 @@ use fearless_simd::prelude::*;
 
 use super::bins::{BinnedTable, FeatureKind};
 use super::histogram::Histograms;
-use super::random::Random;
 use super::sample::{PANEL, Sample};
 use super::settings::Settings;
 use super::split::{Candidate, PanelKinds, best_split};
 use super::sums::Sums;
 use super::tree::Split;
+use crate::random::Random;
 
 #[derive(Clone)]
 struct Leaf {

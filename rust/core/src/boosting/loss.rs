@@ -6,9 +6,9 @@
 use fearless_simd::{f32x8, f32x16, prelude::*};
 
 use super::bins::{TILE, WIDTH};
-use super::random::Random;
 use super::sample::Derivatives;
 use super::tree::{MAX_LEAVES, look_up};
+use crate::random::Random;
 
 /// Odds stay within this factor of 1, far from overflow and from slow subnormal numbers.
 const MAX_ODDS: f32 = 1e12;

@@ -20,7 +20,6 @@ mod forest;
 mod grow;
 mod histogram;
 mod loss;
-mod random;
 mod sample;
 mod settings;
 mod shap;

@@ -7,9 +7,10 @@
 use fearless_simd::{f32x16, mask8x64, prelude::*, u8x64};
 
 use super::bins::{BYTES, BinnedTable, TILE, WIDTH};
-use super::random::{Random, uniform_lanes};
 use super::settings::Settings;
 use super::sums::{Sums, Units};
+use crate::memory::refill;
+use crate::random::{Random, uniform_lanes};
 
 /// The features whose bins of one row lie side by side.
 pub(super) const PANEL: usize = WIDTH;
@@ -95,8 +96,7 @@ impl Sample {
         }
         let scale = (settings.sample_size / sum_lanes(total)).min(f32::MAX);
 
-        self.drawn.clear();
-        self.drawn.resize(derivatives.gradients.len() / BYTES, 0);
+        refill(&mut self.drawn, derivatives.gradients.len() / BYTES, 0);
         let mut n_rows = 0;
         for vector in 0..gradients.len() {
             if self.gradients.len() < n_rows + WIDTH {

@@ -16,6 +16,7 @@ use std::sync::LazyLock;
 use fearless_simd::{f64x8, prelude::*};
 
 use super::tree::{MAX_LEAVES, Split};
+use crate::memory::refill;
 
 const POINTS: usize = 8;
 pub type AtPoints = [f64; POINTS];
@@ -69,8 +70,7 @@ impl TreeShap {
         sums: &mut Vec<AtPoints>,
         out: &mut [f64],
     ) {
-        sums.clear();
-        sums.resize(out.len(), [0.0; POINTS]);
+        refill(sums, out.len(), [0.0; POINTS]);
         let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
         // By node: r, 1/a, (r − 1)/a and the product.
         let mut ratios = [1.0; MAX_NODES];

@@ -4,10 +4,10 @@ use fearless_simd::{f32x16, i32x16, mask32x16, prelude::*};
 
 use super::bins::{BinnedTable, Feature, FeatureKind};
 use super::histogram::PanelBin;
-use super::random::uniform_lanes;
 use super::sample::PANEL;
 use super::settings::Settings;
 use super::sums::{Sums, Units};
+use crate::random::uniform_lanes;
 
 /// What the scan needs to know about a panel's features, with a bit or an entry for each.
 #[derive(Clone, Copy, Default)]

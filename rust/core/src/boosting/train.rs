@@ -12,10 +12,10 @@ use super::bins::{BinnedTable, TILE};
 use super::forest::{Forest, ForestState};
 use super::grow::Grower;
 use super::loss::{Odds, Targets};
-use super::random::Random;
 use super::sample::{Derivatives, Sample};
 use super::settings::Settings;
 use super::tree::{MAX_LEAVES, find_leaves};
+use crate::random::Random;
 use crate::{Executor, Result, ensure};
 
 /// The rounds between two looks at the held-out loss.

@@ -10,6 +10,7 @@ use super::linear::{LinearMembers, LinearState};
 use super::outputs::{Class, Outputs};
 use super::ramps::{RampState, Ramps};
 use super::trees::{TreeMembers, TreeState};
+use crate::memory::refill;
 use crate::simd::Level;
 use crate::state::{Vector, indices};
 use crate::{Executor, Matrix, Result, ensure};
@@ -156,8 +157,7 @@ impl Pool {
         outputs.n_members = n_members;
         outputs.width = usize::from(probabilities) * n_members * n_classes;
         outputs.votes.resize(n_rows * n_members, 0);
-        outputs.probabilities.clear();
-        outputs.probabilities.resize(n_rows * outputs.width, 0.0);
+        refill(&mut outputs.probabilities, n_rows * outputs.width, 0.0);
         let mut ramped = Vec::new();
         let rows = match &self.ramps {
             Some(ramps) if !self.groups.is_empty() => {

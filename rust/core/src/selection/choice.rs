@@ -5,6 +5,7 @@ use serde::Deserialize;
 use super::case::{Case, Decision};
 use super::diversity::Diverse;
 use super::ranking::{keep_best, share_of};
+use crate::random::Random;
 
 /// The competence of a pruned member.
 pub const PRUNED: f64 = f64::NEG_INFINITY;
@@ -144,14 +145,11 @@ fn largest(values: &[f64]) -> f64 {
     lanes.iter().chain(rest).copied().fold(PRUNED, larger)
 }
 
-/// A number below `count` that depends only on the seed and the row's values (SplitMix64).
+/// A number below `count` that depends only on the seed and the row's values.
 fn draw(seed: u64, row: &[f64], count: usize) -> usize {
     let mix = |state: u64, value: &f64| {
         let bits = if value.is_nan() { 1 } else { (value + 0.0).to_bits() };
-        let state = (state ^ bits).wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let state = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let state = (state ^ state >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        state ^ state >> 31
+        Random(state ^ bits).next()
     };
     ((u128::from(row.iter().fold(seed, mix)) * count as u128) >> 64) as usize
 }

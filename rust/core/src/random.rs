@@ -5,7 +5,7 @@ use fearless_simd::{f32x16, prelude::*, u32x16};
 const UNIT: f32 = 1.0 / (1 << 24) as f32;
 
 /// The SplitMix64 generator.
-pub(super) struct Random(pub u64);
+pub struct Random(pub u64);
 
 impl Random {
     pub fn next(&mut self) -> u64 {
@@ -27,7 +27,7 @@ impl Random {
 
 /// A number in [0, 1) for each of the sixteen counters from `first`.
 #[inline(always)]
-pub(super) fn uniform_lanes<S: Simd>(simd: S, first: u32) -> f32x16<S> {
+pub fn uniform_lanes<S: Simd>(simd: S, first: u32) -> f32x16<S> {
     let mut bits = (u32x16::from_fn(simd, |lane| lane as u32) + first) * 0x9e37_79b1;
     bits = (bits ^ (bits >> 16)) * 0x85eb_ca6b;
     bits = (bits ^ (bits >> 13)) * 0xc2b2_ae35;
