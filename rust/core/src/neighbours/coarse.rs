@@ -6,8 +6,8 @@
 
 use fearless_simd::{Level, prelude::*, u16x32};
 
-use super::grid::{Grid, Survey};
-use super::kernels::LEAF;
+use crate::geometry::grid::{Grid, Survey};
+use crate::geometry::kernels::LEAF;
 use crate::{Executor, Result, zeros};
 
 /// With a row's coordinates raised by this to be unsigned, two products just fit 16 bits.

@@ -2,10 +2,10 @@
 
 use super::coarse::Coarse;
 use super::copies::drop_surplus_copies;
-use super::grid::{Grid, Survey};
-use super::kernels::{AxisPair, LEAF, PANEL, WIDTH, store};
 use super::partition::in_leaf_order;
 use crate::geometry::Space;
+use crate::geometry::grid::{Grid, Survey};
+use crate::geometry::kernels::{AxisPair, LEAF, PANEL, WIDTH, store};
 use crate::memory::{prefetch, zeros};
 use crate::{Executor, Matrix, Result, ensure};
 

@@ -1,6 +1,6 @@
 //! Orders grid points as the leaves of a k-d tree.
 
-use super::kernels::LEAF;
+use crate::geometry::kernels::LEAF;
 use crate::{Executor, Result};
 
 /// Rows sampled to choose the axis of a split.

@@ -4,10 +4,10 @@ use fearless_simd::{Level, dispatch, i32x16, prelude::*, u16x32};
 
 use super::coarse::{Coarse, CoarseQuery};
 use super::index::Index;
-use super::kernels::{
+use super::nearest::{Nearest, Neighbour};
+use crate::geometry::kernels::{
     LEAF, PANEL, WIDTH, box_gaps, cross_operand, first_lanes, kth_smallest, partial_gaps,
 };
-use super::nearest::{Nearest, Neighbour};
 use crate::memory::prefetch;
 use crate::simd::{low_bits, set_bits};
 

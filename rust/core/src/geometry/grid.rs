@@ -5,8 +5,8 @@
 //! two points is at most their true distance in steps plus a `slack` of √axes (Euclidean) or axes
 //! (Manhattan), however far outside the grid they lie.
 
+use super::space::{Metric, Space};
 use crate::Matrix;
-use crate::geometry::{Metric, Space};
 
 /// Rows sampled to find the bulk of the data.
 const SAMPLE: usize = 256;
