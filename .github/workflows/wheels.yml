@@ -1,5 +1,5 @@
 # Builds one abi3 wheel per platform, for Python 3.11 and later, and the source distribution.
-# Each is installed and run before it is kept as an artifact. Nothing is published.
+# Each is installed and tested before it is kept as an artifact. Nothing is published.
 name: Wheels
 
 on:
@@ -54,9 +54,21 @@ jobs:
 
       - name: Install it, and run the demo outside the checkout
         run: |
-          python -m pip install dist/*
+          python -m pip install "$(echo dist/*)[cli,plot]"
           cd "$RUNNER_TEMP"
           rarekin demo
+
+      - name: Install the OpenMP runtime that LightGBM needs in the tests
+        if: runner.os == 'macOS'
+        run: brew install libomp
+      # The package's source is in python/, which is not on the path, so these test what was installed.
+      - name: Test the files, the models, the command line and the search's instruction sets
+        env:
+          OMP_NUM_THREADS: "1"
+        run: |
+          python -m pip install --upgrade 'pip>=25.1'
+          python -m pip install --group wheel-test
+          python -m pytest -q -n auto tests/io tests/model_files tests/predictor tests/cli tests/search
 
       - uses: actions/upload-artifact@v6
         with:

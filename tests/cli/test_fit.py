@@ -58,7 +58,7 @@ def test_a_class_of_one_row_gets_a_model_but_no_estimate(cli, loans):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("fit gone.csv --target risk -o m.rk", "gone.csv: No such file"),
+        ("fit gone.csv --target risk -o m.rk", "gone.csv: (No such file|The system cannot find)"),
         ("fit . --target risk -o m.rk", "is a folder"),
         ("fit t.csv -o m.rk", "--target. Its columns are 'id'"),
         ("fit t.csv --target danger -o m.rk", "no column 'danger'"),

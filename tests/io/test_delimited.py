@@ -1,5 +1,6 @@
 """CSV as programs, spreadsheets and people save it."""
 
+import os
 import re
 
 import numpy as np
@@ -163,6 +164,7 @@ def test_batches_hold_every_row_once(write):
     assert [int(x) for batch in batches for x in batch] == list(range(5000))
 
 
+@pytest.mark.skipif(os.name == "nt", reason="there a backslash does part folders")
 def test_a_backslash_in_a_name_is_no_folder(tmp_path):
     (tmp_path / "a").mkdir()
     (tmp_path / "a" / "b[1].csv").write_text("a,b\n1,2\n")

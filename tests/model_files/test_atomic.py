@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from rarekin.model.file._atomic import atomic_path
@@ -14,6 +16,7 @@ def test_a_failure_leaves_the_earlier_file_and_nothing_else(tmp_path, failure):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no modes, and links need a privilege")
 def test_replacing_keeps_links_and_permissions(tmp_path):
     path, link = tmp_path / "out.csv", tmp_path / "link.csv"
     path.write_text("earlier")

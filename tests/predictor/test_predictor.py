@@ -98,7 +98,7 @@ def test_a_column_of_unseen_categories_gets_one_warning(saved, claims):
 
 def test_dates_are_ordered_and_have_weekdays(saved, claims):
     X = claims[0][["filed"]]
-    for y in X["filed"] > "2024-08-01", X["filed"].dt.weekday >= 5:
+    for y in X["filed"] > "2024-08-01", X["filed"].dt.day_of_week >= 5:
         model = type(saved[0])().fit(X[:300], y[:300])
         assert model.score(X[300:].astype(str), y[300:]) > 0.85
 
