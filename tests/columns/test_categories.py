@@ -36,7 +36,7 @@ def test_a_spelling_that_fits_two_categories_is_unseen():
 
 
 def test_a_number_and_its_text_are_one_category():
-    assert fit_one(["x", 7, "7"]).categories_of(0) == ["7", "x"]
+    assert fit_one(["x", 7, "7"]).column(0).categories == ["7", "x"]
 
 
 @pytest.mark.parametrize("container", NAMED.values(), ids=NAMED)

@@ -124,7 +124,7 @@ def test_numpy_arrays_of_every_kind():
 def test_bins_and_decimals(copies):
     amounts = [Decimal("0.1"), Decimal("12345678901234567.89")] * copies
     columns = fit(pd.DataFrame({"a": pd.cut([1, 15], [0, 10, 20]), "b": amounts[:2]}))
-    assert columns.categories_of(0) == ["(0, 10]", "(10, 20]"]
+    assert columns.column(0).categories == ["(0, 10]", "(10, 20]"]
     X = pd.DataFrame({"a": pd.cut([15, np.nan] * copies, [0, 10, 20]), "b": amounts})
     assert_array_equal(columns.encode(X), [[1, 0.1], [np.nan, float(amounts[1])]] * copies)
     for frame in (pa.table, pl.DataFrame):
@@ -142,7 +142,7 @@ def test_declared_categories_are_categories():
         pa.table({"a": pa.array(codes).dictionary_encode()}),
     ):
         assert_array_equal(fit(X).encode(X)[:, 0], range(100))
-    assert fit_one([1.5, 2], categorical="a").categories_of(0) == [1.5, 2]
+    assert fit_one([1.5, 2], categorical="a").column(0).categories == [1.5, 2]
 
 
 @pytest.mark.parametrize(

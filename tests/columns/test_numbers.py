@@ -41,7 +41,6 @@ def test_the_decimal_mark_is_remembered():
     for columns in (fit_one(["1,5", "?", "2"]), fit_one([1.5], decimal=",")):
         assert_array_equal(first_feature(columns, ["3.500", "n/a", 3.5]), [3500, np.nan, 3.5])
     assert first_feature(fit_one(["1.5"]), ["3.500", "3,500"]) == [3.5, 3500]
-    assert first_feature(fit_one([1.5]).with_decimal(","), ["3,5"]) == [3.5]
 
 
 @pytest.mark.parametrize(

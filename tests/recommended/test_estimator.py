@@ -116,7 +116,7 @@ def test_a_lone_row_is_encoded_as_in_a_batch(frame_model, form):
 
 def test_categories_past_the_limit_are_unseen(monkeypatch):
     monkeypatch.setattr(_model, "MAX_CATEGORIES", 15)
-    assert len(fit(frame, labels)._model.columns.categories_of(3)) == 15
+    assert len(fit(frame, labels)._model.columns.column(3).categories) == 15
 
 
 @pytest.mark.parametrize(

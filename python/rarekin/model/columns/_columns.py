@@ -107,16 +107,6 @@ class Columns:
         learnt = Learnt(np.zeros(n_columns), described)
         return cls.of_learnt(None if names is None else list(names), learnt, layout)
 
-    def with_decimal(self, decimal: str) -> Self:
-        """These columns, for text in which every number has this decimal mark."""
-        columns = map(self.column, range(self.n_columns))
-        return replace(
-            self,
-            described=[
-                replace(c, decimal=decimal) if c.kind == Kind.NUMBER else c for c in columns
-            ],
-        )
-
     @cached_property
     def n_columns(self) -> int:
         return len(self.gap_shares)
@@ -173,11 +163,6 @@ class Columns:
     def name_of(self, position: int) -> Name:
         """A column's name, or its position if it has none."""
         return position if self.names is None else self.names[position]
-
-    def categories_of(self, feature: int) -> list[Any] | None:
-        """The categories that a feature's codes stand for, or None if it holds no codes."""
-        column, part = self._origin(feature)
-        return column.categories if column.kind == Kind.CATEGORY and part == Part.VALUE else None
 
     def decode(self, feature: int, value: float) -> Any:
         """What a feature's value means to the user. A gap or an unseen category is None."""
