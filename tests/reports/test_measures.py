@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import metrics
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.naive_bayes import GaussianNB
 
 from rarekin import FRNN, KNORAU, PoolVote, Predictor, RarekinClassifier, evaluate, save
@@ -96,6 +96,23 @@ def test_a_wrappers_threshold_is_the_operating_point():
     assert report.confusion.tolist() == [[0, 30], [0, 90]]
     assert np.isnan(report.measures["precision"]).all()
     assert "nan" not in str(report)
+
+
+@pytest.mark.parametrize("wrapper", [FixedThresholdClassifier, TunedThresholdClassifierCV])
+@pytest.mark.parametrize(("method", "n_calls"), [("auto", 1), ("decision_function", 2)])
+def test_a_wrapper_gives_its_own_labels_from_as_few_calls_as_it_can(wrapper, method, n_calls):
+    class Counted(FRNN):
+        calls = 0
+
+        def _model_for(self, X):
+            Counted.calls += 1
+            return super()._model_for(X)
+
+    model, (X, y) = wrapper(Counted(), response_method=method), rows([90, 30], 1)
+    expected = metrics.confusion_matrix(y, model.fit(*rows([200, 40], 0)).predict(X))
+    Counted.calls = 0
+    assert evaluate(FrozenEstimator(model), X, y).confusion.tolist() == expected.tolist()
+    assert Counted.calls == n_calls
 
 
 def test_mistakes_are_named():

@@ -1,5 +1,6 @@
 """`evaluate`: a fitted model on new rows."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -9,12 +10,14 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.utils import check_scalar
 
 from rarekin.estimators._base import ModelEstimator
+from rarekin.estimators._wrappers import unwrap
 from rarekin.evaluation._answers import encode
 from rarekin.evaluation._drift import DriftMeter
 from rarekin.evaluation._evaluation import Evaluation
 from rarekin.evaluation._performance import Performance
 from rarekin.model._model import Model
 from rarekin.model._predictor import Predictor
+from rarekin.model._schema import Floats
 from rarekin.training._folds import Indices
 from rarekin.training._labels import encode_labels
 
@@ -40,23 +43,20 @@ def evaluate(model: Any, X: Any, y: Any = None, *, random_state: int = 0) -> Eva
         It prints as a report, and has `plot` and `to_html`.
     """
     check_scalar(random_state, "random_state", Integral, min_val=0)
-    own, fitted = _unwrap(model)
+    own, fitted = _innermost(model)
     meter, performance = DriftMeter(fitted), None
     if y is not None:
         truth, probabilities = _encode_truth(y, fitted), model.predict_proba(X)
         if len(truth) != len(probabilities):
             raise ValueError(f"y has {len(truth):,} labels, but X has {len(probabilities):,}.")
-        if own is model:
-            predicted = fitted.decide(probabilities)
-        else:
-            predicted = encode(np.asarray(model.predict(X)), fitted.classes.labels)
+        predicted = _decide(model, fitted, X, probabilities)
         performance = Performance.of(fitted, truth, predicted, probabilities, random_state)
     meter.add(X)
     name = own._contents.estimator if isinstance(own, Predictor) else type(own).__name__
     return Evaluation(name, fitted, meter, performance)
 
 
-def _unwrap(model: Any) -> tuple[Any, Model]:
+def _innermost(model: Any) -> tuple[Any, Model]:
     """The estimator or predictor within any wrappers, and its model."""
     wrappers = FixedThresholdClassifier, TunedThresholdClassifierCV, FrozenEstimator
     while isinstance(model, wrappers):
@@ -69,6 +69,17 @@ def _unwrap(model: Any) -> tuple[Any, Model]:
         f"evaluate takes a rarekin estimator or a Predictor, not {type(model).__name__}. "
         "For a Pipeline, pass its last step and the transformed rows."
     )
+
+
+def _decide(model: Any, fitted: Model, X: Any, probabilities: Floats) -> Indices:
+    """The labels of `model`, without scoring the rows again if its probabilities give them."""
+    while isinstance(model, FrozenEstimator):
+        model = model.estimator
+    if getattr(model, "response_method", None) != "decision_function":
+        inner, cutoff = unwrap(model)
+        if cutoff or isinstance(inner, ModelEstimator | Predictor):
+            return (replace(fitted, cutoff=cutoff) if cutoff else fitted).decide(probabilities)
+    return encode(np.asarray(model.predict(X)), fitted.classes.labels)
 
 
 def _encode_truth(y: Any, model: Model) -> Indices:
