@@ -65,9 +65,15 @@ def test_numbers_that_spell_the_date_are_not_paired():
     on = pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(200, size=4000), "D")
     X = pd.DataFrame({"month": on.month, "day": on.day, "on": on})
     y = rng.random(4000) < rng.choice([0.02, 0.5], 201, p=[0.8, 0.2])[on.day_of_year]
-    with_date, without = (fit(own, y)._model.committees for own in (X, X[["month", "day"]]))
-    assert without.committees[0].features.pairs
-    assert not with_date.committees[0].features.pairs
+    nameless = X.rename(columns={"month": "a", "day": "b"})
+
+    def pairs(table):
+        return fit(table, y)._model.committees.committees[0].features.pairs
+
+    assert pairs(nameless[["a", "b"]])
+    assert not pairs(nameless)
+    assert not pairs(X[["month", "day"]])
+    assert not pairs(pd.DataFrame({"ArrivalMonth": on.month_name(), "ArrivalDayOfMonth": on.day}))
 
 
 @pytest.mark.parametrize(("jitter", "with_groups"), [(0, False), (0.05, False), (0.6, True)])

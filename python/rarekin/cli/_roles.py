@@ -1,10 +1,13 @@
 """The columns that give each row or bag its group, its time and its weight."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
 from rarekin.io._dataset import Dataset
 from rarekin.model._schema import Floats
+from rarekin.training._calendar import days_of_numbers, days_of_parts, find_date_parts
 from rarekin.training._folds import Indices, encode_groups, join_units
 
 # A date that more rows lack, such as that of a repayment, is not the time of the row.
@@ -70,21 +73,16 @@ class Roles:
             raise self._rows.source.error(
                 f"--time needs dates or numbers that vary, which column {name!r} does not hold."
             )
-        times = pd.Series(as_numbers(column))
-        # A bag is complete when its last instance is.
-        times = times if self._bags is None else times.groupby(self._bags).max()
-        self.times, self.time_name = times.to_numpy(), name
+        self._order(name, as_numbers(column))
 
     def order_by_a_date(self, names: list[str]) -> None:
         """Of several dates take the latest, since the others lie in a row's past, as a birth."""
-        dates = {
-            name: np.nanmedian(as_numbers(column))
-            for name, column in self._table.items()
-            if name in names and column.dtype.kind == "M"
-            if column.isna().mean() <= _MOST_UNDATED and column.nunique() > 1
-        }
+        table = self._table[names]
+        dates = {name: as_numbers(own) for name, own in table.items() if own.dtype.kind == "M"}
+        dates = _usable(dates) or _usable(_dates_in_numbers(table))
         if dates:
-            self.order_by(max(dates, key=dates.__getitem__))
+            latest = max(dates, key=lambda name: np.nanmedian(dates[name]))
+            self._order(latest, dates[latest])
 
     def weigh_by(self, name: str) -> None:
         column, source = self._column(name, "--weight"), self._rows.source
@@ -98,6 +96,12 @@ class Roles:
         if not totals.all():
             raise source.error(f"column {name!r} is 0 in every row of class {totals.idxmin()}.")
         self.weights, self.weight_name = self._one_each(name, weights), name
+
+    def _order(self, name: str, times: Floats) -> None:
+        # A bag is complete when its last instance is.
+        if self._bags is not None:
+            times = pd.Series(times).groupby(self._bags).max().to_numpy()
+        self.times, self.time_name = times, name
 
     def _column(self, name: str, option: str) -> pd.Series:
         if name not in self._table:
@@ -123,6 +127,25 @@ def as_numbers(column: pd.Series) -> Floats:
     if column.dtype.kind == "m":
         column = column / np.timedelta64(1, "D")
     return np.asarray(column, np.float64)
+
+
+def _dates_in_numbers(table: pd.DataFrame) -> dict[str, Floats | None]:
+    numbers = {name: own.to_numpy() for name, own in table.items() if own.dtype.kind == "f"}
+    dates = {name: days_of_numbers(name, values) for name, values in numbers.items()}
+    for parts in find_date_parts(numbers):
+        year = numbers[parts.year] if parts.year else 1970
+        days = days_of_parts(year, numbers[parts.month], numbers[parts.day])
+        dates["/".join(filter(None, parts))] = days
+    return dates
+
+
+def _usable(dates: Mapping[str, Floats | None]) -> dict[str, Floats]:
+    return {
+        name: days
+        for name, days in dates.items()
+        if days is not None and np.isnan(days).mean() <= _MOST_UNDATED
+        if np.nanmin(days) < np.nanmax(days)
+    }
 
 
 def _as_groups(codes: Indices) -> Indices:

@@ -23,7 +23,7 @@ class Role(Enum):
     TIME = auto()
     """A date's place in time, in seconds."""
     CALENDAR = auto()
-    """A date's weekday, month or hour."""
+    """A date's weekday, month, hour or day. It joins no pair, which would name single days."""
 
 
 class Column(NamedTuple):

@@ -9,6 +9,7 @@ from sklearn.utils import check_array
 
 from rarekin.model._schema import Floats
 from rarekin.model.columns import Columns, Kind, Matrix, Part
+from rarekin.training._calendar import find_date_parts
 from rarekin.training._folds import Indices
 from rarekin.training.committee._data import Column, Role
 
@@ -58,8 +59,12 @@ def describe_columns(columns: Columns, monotonic_cst: Any, target: int | None) -
                 f"monotonic_cst needs numbers, but column {columns.name_of(position)!r} holds "
                 "categories or dates."
             )
+    roles = [_ROLES.get(kind, Role.NUMBER) for kind in kinds]
+    for parts in find_date_parts(columns.shown_names):
+        if roles[day := columns.shown_names.index(parts.day)] is Role.NUMBER:
+            roles[day] = Role.CALENDAR
     return [
-        Column(_ROLES.get(kinds[source], Role.NUMBER), int(directions[source]) * (target or -1))
+        Column(roles[source], int(directions[source]) * (target or -1))
         if part == Part.VALUE
         else Column(Role.CALENDAR)
         for source, part in zip(columns.sources, columns.features.parts, strict=True)
