@@ -119,6 +119,39 @@ def test_a_date_brings_an_estimate_for_the_later_rows(cli):
     assert compared(cli, "--time day") < 0.5 < compared(cli)
 
 
+@pytest.mark.parametrize(
+    ("spell", "name"),
+    [
+        (lambda on: {"Order Date": (on - pd.Timestamp("1899-12-30")).dt.days}, "Order Date"),
+        (lambda on: {"dateKey": on.dt.strftime("%Y%m%d")}, "dateKey"),
+        (lambda on: {"paid_at": (on - pd.Timestamp(0)).dt.total_seconds()}, "paid_at"),
+        (lambda on: {"month": on.dt.month, "day": on.dt.day}, "month/day"),
+        (lambda on: {"Day": on.dt.day, "Month": on.dt.month, "Year": on.dt.year}, "Year/Month/Day"),
+    ],
+)
+def test_so_does_a_date_that_is_written_as_numbers(cli, spell, name):
+    table = drifting()
+    table.drop(columns="day").assign(**spell(table["day"])).to_csv("t.csv", index=False)
+    outcome = cli(FIT)
+    assert aucs(outcome)[1] < 0.4 and f"rows by {name}, after" in outcome.out
+
+
+def test_quantities_are_not_taken_for_dates(cli):
+    table = drifting().drop(columns="day")
+    days = table.index % 200
+    table = table.assign(salary=45_000 + days, lead_time=days, month=days % 12 + 1, day=days)
+    table.to_csv("t.csv", index=False)
+    assert read().roles.time_name is None
+
+
+def test_the_estimate_is_that_of_compare_for_the_model_that_is_saved(cli):
+    table = visits(3, 0.02).drop(columns="patient")
+    table.to_csv("t.csv", index=False)
+    data = table.drop(columns="y"), table["y"]
+    result = rarekin.compare(rarekin.RarekinClassifier(random_state=0), data, cv=3)
+    assert aucs(cli(FIT)) == [round(result.scores("roc_auc").item(), 3)]
+
+
 def test_time_may_be_a_number_that_is_no_feature(cli):
     table = drifting()
     table.assign(day=table["day"].dt.day_of_year).to_csv("t.csv", index=False)

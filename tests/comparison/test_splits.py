@@ -54,18 +54,40 @@ def test_oversampled_rare_rows_score_as_noise():
     ],
 )
 def test_copies_are_found_in_every_container(container):
-    X, _, rows = noise(50, 3)
-    assert_array_equal(find_copies(container(X)), pd.factorize(rows)[0])
+    X, y, rows = noise(50, 3)
+    assert_array_equal(find_copies(container(X), y.astype(int)), pd.factorize(rows)[0])
 
 
 def test_the_equal_rows_of_a_few_categories_are_separate_cases():
-    assert find_copies(np.random.default_rng(0).integers(2, size=(2000, 4))) is None
+    table = np.random.default_rng(0).integers(2, size=(2000, 5))
+    assert find_copies(table[:, :4], table[:, 4]) is None
+
+
+@pytest.mark.parametrize("container", [np.asarray, pl.DataFrame, lambda X: (1e4 * X).astype(int)])
+def test_noise_with_near_copies_scores_as_noise(container):
+    X, y, _ = noise(200, 5)
+    data = container(X + np.random.default_rng(1).normal(scale=0.01, size=X.shape)), y
+    assert auc(data) == pytest.approx(0.5, abs=0.08)
+    assert auc(data, join_copies=False) > 0.9
+
+
+def test_near_copies_are_found_beside_columns_of_any_type():
+    X, y, rows = noise(200, 3)
+    table = pd.DataFrame(X + np.random.default_rng(1).normal(scale=0.001, size=X.shape)).assign(
+        on=pd.Series(pd.to_datetime(rows, unit="D", utc=True)).mask(rows == 0),
+        count=pd.Series(rows % 7, dtype="Int64").mask(rows == 1),
+        text=(rows % 3).astype(str),
+        ratio=np.where(rows == 2, np.inf, 1.0),
+        account=2**60 + rows,
+    )
+    units = pd.Series(find_copies(table, y.astype(int)))
+    assert units.groupby(rows).nunique().max() == 1 and units.nunique() > 150
 
 
 def test_groups_keep_similar_rows_together():
     X, y, patients = noise(200, 5)
-    X += np.random.default_rng(1).normal(scale=0.01, size=X.shape)
-    assert auc((X, y)) > 0.9
+    X += np.random.default_rng(1).normal(scale=0.3, size=X.shape)
+    assert auc((X, y)) > 0.65
     assert auc((X, y, [f"p{own}" for own in patients])) == pytest.approx(0.5, abs=0.08)
 
 

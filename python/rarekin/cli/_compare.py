@@ -48,12 +48,11 @@ def run(arguments: argparse.Namespace) -> None:
     for name, data in files.items():
         for note in _notes(data, by_time=bool(arguments.time)):
             show(f"{name}: {note}")
-        units = find_units(data)
-        datasets[name] = data.X, data.y, units, data.roles.weights
+        datasets[name] = data.X, data.y, data.roles.groups, data.roles.weights
         if arguments.time:
             try:
                 later.splits[id(data.X)] = split_by_time(
-                    data, units, arguments.folds, arguments.seed
+                    data, find_units(data), arguments.folds, arguments.seed
                 ).splits
             except ValueError as error:
                 raise data.rows.source.error(str(error)) from None
@@ -61,6 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
         models,
         datasets,
         cv=later if arguments.time else None,
+        join_copies=not arguments.time,
         pool_predictions=bool(arguments.time),
         n_splits=arguments.folds,
         n_repeats=arguments.repeats,
@@ -81,5 +81,6 @@ def _notes(data: TrainingData, *, by_time: bool) -> list[str]:
     if by_time:
         notes.append(f"the last quarter by {data.roles.time_name} is held out")
     elif date := data.roles.time_name:
-        notes.append(f"the folds mix all dates. To test on the later rows, pass --time {date!r}")
+        column = repr(date) if date in data.rows.features else "with a column of dates"
+        notes.append(f"the folds mix all dates. To test on the later rows, pass --time {column}")
     return notes + data.notes

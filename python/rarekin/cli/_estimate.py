@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 import rarekin
 from rarekin.cli import show
-from rarekin.cli._hold_outs import find_units, split_by_column, split_by_time
+from rarekin.cli._hold_outs import find_units, split_at_random, split_by_column, split_by_time
 from rarekin.cli._training_data import TrainingData
 from rarekin.evaluation._metrics import recall_column
 from rarekin.io._source import joined
@@ -55,7 +55,8 @@ class _Estimates:
     def on_random_folds(self) -> str:
         names = " and ".join(self.data.roles.group_names)
         whole = f" of whole groups by {names}" if names else ""
-        figures = self._measure(slice(None), n_splits=self.n_folds, n_repeats=1)
+        splits = split_at_random(self.data, self.units, self.n_folds, self.seed)
+        figures = self._measure(slice(None), cv=splits)
         return f"Quality on held-out data, over {self.n_folds} folds{whole}\n{figures}"
 
     def on_new_ids(self) -> str:
@@ -78,9 +79,10 @@ class _Estimates:
         )
 
     def _measure(self, tested: Indices | slice, **options: Any) -> str:
-        dataset = self.data.X, self.data.y, self.units, self.data.roles.weights
+        # The splits already keep copies together. The model gets the groups that the saved one got.
+        dataset = self.data.X, self.data.y, self.data.roles.groups, self.data.roles.weights
         result = rarekin.compare(
-            self.template, dataset, baseline=False, random_state=self.seed, **options
+            self.template, dataset, join_copies=False, baseline=False, **options
         )
         return _figures(result.records()[0], self.data, tested)
 

@@ -5,14 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rarekin.cli._training_data import TrainingData
-from rarekin.model._threads import count_threads
-from rarekin.model.columns import Columns, Layout
+from rarekin.evaluation._copies import find_copies
+from rarekin.evaluation._splits import stratify
 from rarekin.training._folds import Indices, encode_groups, join_units, make_folds
 from rarekin.training._labels import encode_labels
-from rarekin.training._twins import find_twins
-from rarekin.training._workers import Workers
-from rarekin.training.committee._data import Role
-from rarekin.training.committee._inputs import describe_columns
 
 _EARLIER_SHARE = 0.75
 # The share of the earlier rows that may be given up, so that one model serves for all later rows.
@@ -27,16 +23,18 @@ class LaterRows(NamedTuple):
 
 
 def find_units(data: TrainingData) -> Indices | None:
-    """The groups, joined by twins. `compare` by itself sees exact copies only."""
+    """The groups, joined by copies and near copies, as `compare` joins them."""
     groups = data.roles.groups
-    if data.rows.bag is not None:
-        return groups
-    columns = Columns.fit(data.X, Layout.CODES, max_categories=len(data.X))
-    is_code = np.array([own.role is Role.CATEGORY for own in describe_columns(columns, None, 1)])
-    with Workers(count_threads(None), len(data.y)) as workers:
-        twins = find_twins(columns.encode(data.X), is_code, encode_labels(data.y)[1], workers)
-    units = join_units(groups, twins)
+    units = join_units(groups, find_copies(data.X, encode_labels(data.y)[1]))
     return groups if units is None or np.ptp(units) == 0 else units
+
+
+def split_at_random(
+    data: TrainingData, units: Indices | None, n_folds: int, seed: int
+) -> list[tuple[Indices, Indices]]:
+    """The folds that `compare` would make, without its search for copies."""
+    splits = stratify(encode_labels(data.y)[1], units, n_folds, 1, seed)
+    return [(split.train, split.test) for split in splits]
 
 
 def split_by_column(

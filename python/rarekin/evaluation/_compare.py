@@ -65,8 +65,8 @@ def compare(
     n_repeats : int, default=3
         Times that the cross-validation runs, each on a new shuffle.
     join_copies : bool, default=True
-        Keep the copies of a row on one side of every split. False takes copies as
-        independent rows, as most papers do.
+        Keep the copies and near copies of a row on one side of every split. False takes
+        them as independent rows, as most papers do.
     nested : bool, default=False
         Split each fold's training rows again into ``n_splits - 1`` parts, each of which
         serves once as the selectors' selection set while the rest trains the pool. With

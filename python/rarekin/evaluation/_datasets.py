@@ -38,7 +38,7 @@ class LabelledData:
         check_consistent_length(X, codes)
         numbers = None if groups is None else encode_groups(groups, len(codes))
         X, given = indexable(X)[0], None if groups is None else np.asarray(groups)
-        copies = find_copies(X) if with_copies else None
+        copies = find_copies(X, codes) if with_copies else None
         if weights is not None:
             # Only the check is wanted: to some models the scale of the weights matters.
             read_weights(weights, codes, classes)

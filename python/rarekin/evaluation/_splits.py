@@ -25,7 +25,7 @@ def stratified_splits(data: LabelledData, n_splits: int, n_repeats: int, seed: i
     """Folds that part no group and no copies. They depend on nothing but the arguments."""
     if data.counts.max() < n_splits:
         raise ValueError(f"every class has fewer rows than n_splits={n_splits}. Lower n_splits.")
-    return _stratify(data.codes, _units(data), n_splits, n_repeats, seed)
+    return stratify(data.codes, _units(data), n_splits, n_repeats, seed)
 
 
 def given_splits(data: LabelledData, cv: Any) -> list[Split]:
@@ -47,7 +47,7 @@ def given_splits(data: LabelledData, cv: Any) -> list[Split]:
 def inner_splits(data: LabelledData, outer: Split, n_splits: int, seed: int) -> list[Split]:
     """`outer`, with each of `n_splits` parts of its training rows as the selection set."""
     units = None if (every := _units(data)) is None else every[outer.train]
-    parts = _stratify(data.codes[outer.train], units, n_splits, 1, seed)
+    parts = stratify(data.codes[outer.train], units, n_splits, 1, seed)
     return [outer._replace(inner_fold=part.fold, selection=part.test) for part in parts]
 
 
@@ -55,7 +55,7 @@ def _units(data: LabelledData) -> Indices | None:
     return join_units(data.group_numbers, data.copies)
 
 
-def _stratify(
+def stratify(
     codes: Indices, units: Indices | None, n_splits: int, n_repeats: int, seed: int
 ) -> list[Split]:
     if units is None:
