@@ -46,9 +46,15 @@ pub fn partial_gaps<S: Simd, const SQUARED: bool, const N: usize>(
 ) -> [[i32x16<S>; 2]; N] {
     let mut sums =
         [[i32x16::simd_from(simd, own_terms[0]), i32x16::simd_from(simd, own_terms[1])]; N];
-    for ((pair, &first), &last) in panel.iter().zip(operands[0]).zip(operands[N - 1]) {
-        for (sums, operand) in sums.iter_mut().zip([first, last]) {
-            let operand = broadcast(simd, operand);
+    // With equal lengths in sight, the loop needs no bounds checks.
+    let panel = &panel[..operands[0].len()];
+    let mut operands = operands;
+    for own in &mut operands {
+        *own = &own[..panel.len()];
+    }
+    for (place, pair) in panel.iter().enumerate() {
+        for (sums, operands) in sums.iter_mut().zip(&operands) {
+            let operand = broadcast(simd, operands[place]);
             for (sum, &rows) in sums.iter_mut().zip(&pair.0) {
                 let rows = i16x32::simd_from(simd, rows);
                 *sum += if SQUARED {
@@ -59,7 +65,6 @@ pub fn partial_gaps<S: Simd, const SQUARED: bool, const N: usize>(
             }
         }
     }
-    const { assert!(N <= 2) };
     sums
 }
 
