@@ -32,7 +32,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-from rarekin import KNORAE, PoolVote, SingleBest, StaticSelection
+from rarekin import KNOP, KNORAE, METADES, METADESOracle, PoolVote, SingleBest, StaticSelection
 from rarekin.pools import BalancedPool, LogisticPerceptron
 
 NAMES = np.array(["rare", "common", "other"])
@@ -281,3 +281,20 @@ def test_a_gap_matters_only_to_the_members_that_read_it():
 def test_a_pool_of_one_member_is_refused():
     with pytest.raises(ValueError, match=r"one member.*PoolVote"):
         KNORAE([GaussianNB()]).fit(*data())
+
+
+@pytest.mark.parametrize("method", [KNOP, METADES, METADESOracle])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_profiles_of_zeros_and_ones_are_searched_as_any_others(simd_level, method, n_classes):
+    X, y = data(n_classes)
+    y = np.unique(y, return_inverse=True)[1]
+    forest = RandomForestClassifier(35, random_state=0).fit(X[:100], y[:100])
+    given = np.stack([tree.predict_proba(X) for tree in forest], axis=1)
+    assert np.isin(given, [0, 1]).all()
+    native = method(forest, prefit=True, random_state=0).fit(X[50:250], y[50:250]).explain(X)
+    model = method("precomputed", random_state=0)
+    expected = model.fit(X[50:250], y[50:250], predictions=given[50:250]).explain(
+        X, predictions=given
+    )
+    for stage in ("neighbors", "distances", "competence", "probabilities"):
+        assert_array_equal(getattr(native, stage), getattr(expected, stage))

@@ -34,6 +34,9 @@ pub trait Group: Send + Sync {
     /// The members' positions in the pool.
     fn members(&self) -> &[usize];
 
+    /// Whether every probability is sure to be 0 or 1.
+    fn is_crisp(&self) -> bool;
+
     /// Sets these members' outputs for a block of at most 256 rows of the pool's width.
     fn evaluate(&self, level: Level, rows: Matrix, outputs: &mut Outputs);
 }

@@ -89,6 +89,10 @@ impl Group for LinearMembers {
         &self.members.positions
     }
 
+    fn is_crisp(&self) -> bool {
+        self.members.is_crisp()
+    }
+
     fn evaluate(&self, level: Level, rows: Matrix, outputs: &mut Outputs) {
         // A gap can only be in a feature that other members read, but 0 × NaN is not 0.
         let filled: Vec<f64>;

@@ -95,6 +95,11 @@ impl Pool {
         self.shape
     }
 
+    /// Whether every probability is sure to be 0 or 1.
+    pub fn is_crisp(&self) -> bool {
+        self.foreign.is_empty() && self.groups.iter().all(|group| group.is_crisp())
+    }
+
     /// Whether [`Self::check`] covers `rows`, as it does when the members read those very values.
     pub fn checks(&self, input: &MemberInput, rows: Matrix) -> bool {
         !self.groups.is_empty() && std::ptr::eq(input.rows.values(), rows.values())

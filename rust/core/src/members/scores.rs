@@ -70,6 +70,10 @@ impl ScoredMembers {
         Ok(Self { positions, members, two_class })
     }
 
+    pub fn is_crisp(&self) -> bool {
+        self.members.iter().all(|member| matches!(member.link, Link::None))
+    }
+
     /// Sets the outputs for one row from its scores, which it overwrites.
     pub fn report(&self, scores: &mut [f64], row: usize, outputs: &mut Outputs) {
         let votes = &mut outputs.votes[row * outputs.n_members..][..outputs.n_members];

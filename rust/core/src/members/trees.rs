@@ -122,6 +122,10 @@ impl Group for TreeMembers {
         &self.positions
     }
 
+    fn is_crisp(&self) -> bool {
+        self.leaf_probabilities.iter().all(|&value| value == 0.0 || value == 1.0)
+    }
+
     fn evaluate(&self, level: Level, rows: Matrix, outputs: &mut Outputs) {
         let mut keys = vec![0; rows.values().len() + 1];
         let largest = dispatch!(level, _ => {

@@ -13,6 +13,7 @@ mod case;
 mod choice;
 mod diversity;
 mod explanation;
+mod hamming;
 mod profiles;
 mod pruning;
 mod queries;

@@ -5,7 +5,7 @@ use fearless_simd::dispatch;
 use super::case::{Case, Decision};
 use super::choice::{Choice, PRUNED};
 use super::explanation::Explanation;
-use super::profiles::{profile_len, profile_regions};
+use super::profiles::{ProfileFinder, Profiles};
 use super::pruning::{Shortcut, keep_border_crossers};
 use super::queries::Queries;
 use super::rules::{Material, Rule};
@@ -26,7 +26,7 @@ pub struct Selector {
     regions: Regions,
     /// How many of the rows found make the region. The rest continue the ranking.
     region_len: usize,
-    profiles: Regions,
+    profiles: Profiles,
     shortcut: Option<Shortcut>,
     fire: bool,
     rule: Box<dyn Rule>,
@@ -40,7 +40,7 @@ struct Workspace<'a> {
     level: Level,
     outputs: Outputs,
     neighbours: RegionFinder<'a>,
-    profiles: RegionFinder<'a>,
+    profiles: ProfileFinder<'a>,
     decision: Decision,
     /// The rows of the block that go through the stages.
     open_rows: Vec<usize>,
@@ -76,7 +76,7 @@ impl Selector {
             n_features: rows.map(|(space, _)| space.n_features()),
             regions,
             region_len: if settings.balanced { usize::MAX } else { k },
-            profiles: profile_regions(&set, profile_depth, spare, executor)?,
+            profiles: Profiles::new(&pool, &set, profile_depth, spare, executor)?,
             shortcut: settings.shortcut,
             fire: settings.fire,
             rule: state.rule.build(&Material { rows, set: &set, executor })?,
@@ -235,7 +235,7 @@ impl Selector {
             level,
             outputs: Outputs::default(),
             neighbours: RegionFinder::new(&self.regions, level),
-            profiles: RegionFinder::new(&self.profiles, level),
+            profiles: ProfileFinder::new(&self.profiles, level),
             decision: Decision::default(),
             open_rows: Vec::new(),
         };
@@ -266,11 +266,7 @@ impl Selector {
             if queries.regions.is_none() {
                 neighbours.search(packet.iter().map(|&row| queries.rows.row(row)));
             }
-            profiles.search(
-                packet
-                    .iter()
-                    .map(|&row| &outputs.probabilities(row)[..profile_len(self.set.shape)]),
-            );
+            profiles.search(outputs, packet);
             for (query, &row) in packet.iter().enumerate() {
                 let own = queries.own_rows.map(|own| own[row]);
                 let (ranking, region_len) = match queries.regions {
@@ -287,7 +283,7 @@ impl Selector {
                     probabilities: outputs.probabilities(row),
                     region: &ranking[..region_len.min(ranking.len())],
                     ranking,
-                    profiles: profiles.found(query, own),
+                    profiles: profiles.found(query, outputs.probabilities(row), own),
                 };
                 visitor(row, &case, decision);
             }

@@ -97,6 +97,10 @@ impl Group for BoostedMembers {
         &self.members.positions
     }
 
+    fn is_crisp(&self) -> bool {
+        self.members.is_crisp()
+    }
+
     fn evaluate(&self, level: Level, rows: Matrix, outputs: &mut Outputs) {
         let n_rows = rows.n_rows();
         let mut sums: Vec<f64> =
