@@ -116,6 +116,14 @@ def test_a_small_workbook_cannot_hold_a_huge_table(tmp_path, monkeypatch):
             read_table(path)
 
 
+def test_gaps_count_towards_a_workbooks_limit(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["XFD1"] = book.active["A600"] = 1
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(ValueError, match="past the limit"):
+        read_table(tmp_path / "t.xlsx")
+
+
 @pytest.mark.parametrize("block_bytes", [10, 2**20])
 def test_json_lines(write, monkeypatch, block_bytes):
     monkeypatch.setattr(_json_lines, "_BLOCK_BYTES", block_bytes)

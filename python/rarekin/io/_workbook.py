@@ -20,7 +20,7 @@ from rarekin.model._extras import import_extra
 _SEPARATOR = "\x01"  # XML cannot hold this character, so no cell does.
 _MAX_BYTES = 2**23
 _MAX_EXPANSION = 64
-# Gaps take no room in a workbook, and a text is stored once however many cells have it.
+# A workbook stores a text once, however many cells have it.
 _TEXT_PER_BYTE = 8
 _MAX_ROWS = 2**20
 
@@ -86,15 +86,19 @@ class _Sheet(TextFile):
         return matches[0]
 
     def _as_text(self, sheet: Any) -> bytes:
-        rows, size, line = [], 0, 0
+        rows, n_cells, n_characters, line = [], 0, 0, 0
         first, width = 2**14, 0
         for values in sheet.values:
             filled = [number for number, value in enumerate(values) if value not in (None, "")]
-            cells = [self._cell_text(value) for value in values[: filled[-1] + 1]] if filled else []
+            cells = [""] * (filled[-1] + 1 if filled else 0)
+            for number in filled:
+                cells[number] = self._cell_text(values[number])
+                n_characters += len(cells[number])
             first, width = min([first, *filled[:1]]), max(width, len(cells))
             rows.append(cells)
-            size += len(values) + sum(map(len, cells))
-            self._check_size(max(size, len(rows) * width) // _TEXT_PER_BYTE)
+            # Gaps take no room in the file, so each counts here as a byte.
+            n_cells += len(values)
+            self._check_size(max(n_cells, len(rows) * width, n_characters // _TEXT_PER_BYTE))
             if len(rows) > _MAX_ROWS:
                 raise _Refusal(f"it passes Excel's limit of {_MAX_ROWS:,} rows.")
         text = io.StringIO()
@@ -110,7 +114,7 @@ class _Sheet(TextFile):
             return str(value).replace(".", self.file.options.decimal or ".")
         if isinstance(value, datetime) and value.time() == time():
             value = value.date()
-        return "" if value is None else str(value)
+        return str(value)
 
     def _check_size(self, size: int) -> None:
         if size > self._limit:
