@@ -80,6 +80,7 @@ def test_decimal_commas_in_every_feature(write, title):
         (CLEAN.replace("risk\n", "risk\nyears,EUR,,\n"), "line 2: .*'years'"),
         ("x,risk\n1,a\n2,b\n" + "-,a\n" * 9, "line 4: column 'x' should hold numbers"),
         ("share,risk\n12%,a\n7%,b\n", "line 2: column 'share' should hold numbers"),
+        ("sum,risk\n1.5,a\n2.25-,b\n7.5-,b\n", "line 3: column 'sum' should hold numbers"),
         ("price,risk\n$12,a\n$7.50,b\n", "line 2: column 'price' should hold numbers"),
         ('x,risk\n"1,234",a\n5,b\n', "line 2: .*'1,234', whose decimal"),
         ("x;risk\n1.234;a\n5;b\n", "line 2: .*'1.234', whose decimal"),

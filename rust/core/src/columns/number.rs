@@ -71,14 +71,14 @@ fn with_plain_characters(text: &str) -> Cow<'_, str> {
     text.nfkc().map(|character| if character == '−' { '-' } else { character }).collect()
 }
 
-/// Whether `text` is a number with decoration, such as `12%`, `$1,200`, `(35)`, `<5` or `70 kg`.
+/// Whether `text` is a number with decoration, as `12%`, `$1,200`, `(35)`, `35-`, `<5` or `70 kg`.
 pub(super) fn resembles_number(text: &str) -> bool {
     let text = with_plain_characters(text);
     let is_currency = |character| matches!(character, '$' | '¢'..='¥' | '₠'..='⃀');
     let text = text.trim().trim_start_matches(|c| "-+(<>~ ".contains(c) || is_currency(c));
     let text = match text.rsplit_once(' ') {
         Some((number, unit)) if unit.len() <= 3 && unit.chars().all(char::is_alphabetic) => number,
-        _ => text.trim_end_matches(|c| "%) ".contains(c) || is_currency(c)),
+        _ => text.trim_end_matches(|c| "%)- ".contains(c) || is_currency(c)),
     };
     text.contains(|character: char| character.is_ascii_digit())
         && [DecimalMark::Point, DecimalMark::Comma]
