@@ -71,7 +71,7 @@ def assert_answers_as_its_library(model, members, queries):
         is_clear = np.diff(np.sort(expected))[:, -1] > 1e-5
         assert_array_equal(found.votes[is_clear, position], member.predict(queries)[is_clear])
     # Blocks of these sizes take different paths through the core.
-    for size in (1, 2, 3, 70):
+    for size in (1, 3, 20, 70):
         alone = model.explain(queries[-size:]).member_probabilities
         assert_array_equal(alone, found.member_probabilities[-size:])
 
@@ -153,7 +153,7 @@ def test_large_and_less_usual_boosters(make, n_classes):
     assert_answers_as_its_library(model, members, near_the_thresholds(model, X, rng))
 
 
-def test_more_categories_than_one_table_holds(simd_level):
+def test_splits_of_hundreds_of_categories(simd_level):
     X, y = problem(np.random.default_rng(0), 2, 5000, n_codes=1300)
     kinds = {"feature_types": list("qqqcq"), "max_cat_threshold": 2000, "max_depth": 3}
     members = [xgboost(enable_categorical=True, **kinds).fit(X, y)]

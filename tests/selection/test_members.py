@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from imblearn.ensemble import (
     BalancedBaggingClassifier,
     BalancedRandomForestClassifier,
@@ -289,12 +291,42 @@ def test_profiles_of_zeros_and_ones_are_searched_as_any_others(simd_level, metho
     X, y = data(n_classes)
     y = np.unique(y, return_inverse=True)[1]
     forest = RandomForestClassifier(35, random_state=0).fit(X[:100], y[:100])
-    given = np.stack([tree.predict_proba(X) for tree in forest], axis=1)
-    assert np.isin(given, [0, 1]).all()
+    supplied = np.stack([tree.predict_proba(X) for tree in forest], axis=1)
+    assert np.isin(supplied, [0, 1]).all()
     native = method(forest, prefit=True, random_state=0).fit(X[50:250], y[50:250]).explain(X)
     model = method("precomputed", random_state=0)
-    expected = model.fit(X[50:250], y[50:250], predictions=given[50:250]).explain(
-        X, predictions=given
+    expected = model.fit(X[50:250], y[50:250], predictions=supplied[50:250]).explain(
+        X, predictions=supplied
     )
     for stage in ("neighbors", "distances", "competence", "probabilities"):
         assert_array_equal(getattr(native, stage), getattr(expected, stage))
+
+
+@settings(max_examples=12)
+@given(
+    seed=st.integers(0, 2**32),
+    n_classes=st.sampled_from([2, 3, 7]),
+    shape=st.sampled_from([{}, {"max_depth": 1}, {"max_depth": 5}, {"min_samples_leaf": 3}]),
+    voting=st.sampled_from(["hard", "soft"]),
+)
+def test_forests_answer_as_their_trees_in_batches_of_any_size(
+    simd_level, seed, n_classes, shape, voting
+):
+    rng = np.random.default_rng(seed)
+    n_rows, gaps = rng.choice([40, 400, 3000]), rng.choice([0, 0.1])
+    X = rng.normal(size=(n_rows, 4)).round(rng.choice([0, 6]))
+    X[rng.random(X.shape) < gaps] = np.nan
+    y = rng.permutation(np.arange(n_rows) % n_classes)
+    forest = RandomForestClassifier(3 if n_rows > 400 else 35, random_state=0, **shape)
+    forest.fit(X, y, sample_weight=rng.random(n_rows) + 0.5)
+    thresholds = np.concatenate([tree.tree_.threshold for tree in forest])
+    queries = rng.choice([0.0, -0.0, *thresholds[np.isfinite(thresholds)]], (4400, 4))
+    queries *= 1 + rng.choice([0, 1e-9, -1e-9, 6e-8, -6e-8], queries.shape)
+    queries[2000:][rng.random((2400, 4)) < 0.1] = np.nan
+    expected = np.stack([tree.predict_proba(queries) for tree in forest], axis=1)
+    model = PoolVote(forest, prefit=True, voting=voting).fit(X, y)
+    for size in (1, 5, 70, 4400):
+        found = model.explain(queries[-size:])
+        assert_array_equal(found.votes, expected[-size:].argmax(axis=2))
+        if voting == "soft":
+            assert_allclose(found.member_probabilities, expected[-size:], atol=1e-12)

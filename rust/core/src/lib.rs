@@ -13,6 +13,7 @@ pub mod error;
 pub mod executor;
 pub mod fuzzy;
 pub mod geometry;
+mod lookup;
 pub mod matrix;
 pub mod members;
 mod memory;

@@ -3,6 +3,7 @@
 //! Members of one kind form a group and are evaluated together. The outputs of *foreign* members,
 //! which the core cannot evaluate, arrive with the rows.
 
+mod bins;
 mod boosted;
 mod group;
 mod linear;
@@ -11,6 +12,7 @@ mod outputs;
 mod pool;
 mod ramps;
 mod scores;
+mod sieve;
 mod trees;
 mod walk;
 

@@ -91,6 +91,25 @@ impl Trees {
         Ok(Self { trees, nodes, n_leaves: n_leaves as usize })
     }
 
+    /// The sum over the trees of the mean depth of their leaves: about the steps of one row.
+    pub fn total_depth(&self) -> usize {
+        let mean_depth = |tree: &Range<usize>| {
+            let (mut depth, mut level_end, mut sum) = (0, tree.start + 1, 0);
+            let mut next_end = level_end;
+            for place in tree.clone() {
+                if place == level_end {
+                    (depth, level_end) = (depth + 1, next_end);
+                }
+                match self.nodes[place].kind {
+                    Kind::Split { .. } => next_end += 2,
+                    Kind::Leaf { .. } => sum += depth,
+                }
+            }
+            sum / tree.len().div_ceil(2)
+        };
+        self.trees.iter().map(mean_depth).sum()
+    }
+
     /// The position in the state of each node that splits.
     pub fn splits(&self) -> impl Iterator<Item = usize> {
         let splits = self.nodes.iter().filter(|node| matches!(node.kind, Kind::Split { .. }));

@@ -9,14 +9,13 @@ use super::group::{Group, PoolShape, has_gaps};
 use super::linear::{LinearMembers, LinearState};
 use super::outputs::{Class, Outputs};
 use super::ramps::{RampState, Ramps};
+use super::sieve::ROWS;
 use super::trees::{TreeMembers, TreeState};
 use crate::memory::refill;
 use crate::simd::Level;
 use crate::state::{Vector, indices};
 use crate::{Executor, Matrix, Result, ensure};
 
-/// Rows per block: enough to repay loading a tree into the cache.
-const MAX_BLOCK: usize = 256;
 const BLOCK_BYTES: usize = 1 << 20;
 
 /// Members that none of `linear`, `trees` and `boosted` holds are foreign.
@@ -146,7 +145,7 @@ impl Pool {
         let width = self.ramps.as_ref().map_or(n_features, Ramps::width);
         let row_bytes = 8 * width + n_members * (2 + usize::from(probabilities) * 8 * n_classes);
         let shared = (n_rows / threads.saturating_mul(8).max(1)).max(1).next_multiple_of(64);
-        (BLOCK_BYTES / row_bytes).min(shared).clamp(1, MAX_BLOCK)
+        (BLOCK_BYTES / row_bytes).min(shared).clamp(1, ROWS)
     }
 
     /// Fills `outputs` for one block of checked input.

@@ -39,6 +39,8 @@ pub(super) struct Walker {
     nodes: Vec<Node>,
     /// The largest position of a key that any node reads.
     last_key: usize,
+    /// About how long one row takes.
+    pub cycles: usize,
 }
 
 impl Walker {
@@ -55,6 +57,7 @@ impl Walker {
         Self {
             roots: trees.trees.iter().map(|tree| tree.start as u32).collect(),
             last_key: nodes.iter().map(|node| node.key as usize).max().unwrap_or(0),
+            cycles: 2 * trees.total_depth() + 12 * trees.trees.len(),
             nodes,
         }
     }

@@ -5,7 +5,7 @@
 
 use fearless_simd::{Level, dispatch};
 
-use super::bins::{Binner, MISSING, Test};
+use crate::members::bins::{Binner, MISSING, Test};
 use crate::members::nodes::{Kind, Trees};
 use crate::members::walk::Walker;
 use crate::{Matrix, Result, ensure};
@@ -71,6 +71,11 @@ impl RowWalk {
             Kind::Split { .. } => 0.0,
         });
         Ok(Self { walker, sets, n_keys, values: values.collect() })
+    }
+
+    /// About how long one row takes once it has its binners' keys.
+    pub fn cycles(&self) -> usize {
+        self.walker.cycles + self.n_keys / 4
     }
 
     /// Shows `add` each tree's number, each row and the value of its leaf, in the trees' order.

@@ -3,12 +3,14 @@
 //! Every meta-feature lies in [0, 1] and is held as its *level*: how many of 0.1, 0.2, …, 1 it
 //! reaches. The model is then a table of log-odds by feature and level.
 
+use fearless_simd::dispatch;
 use serde::Deserialize;
 
 use super::probabilistic::soft_precision;
 use super::rule::{Material, Rule, divide};
 use super::source::{self, Answer, Source, tabulate};
-use crate::memory::refill;
+use crate::lookup::{Lookups, PAGE};
+use crate::memory::{prefetch, refill};
 use crate::neighbours::Near;
 use crate::selection::case::{Case, Decision};
 use crate::{Matrix, Result, ensure};
@@ -35,9 +37,13 @@ fn certainty(answer: &Answer) -> f64 {
     source::divergence(answer) / answer.n_classes().ln()
 }
 
+#[inline(always)]
 fn level(value: f64) -> u8 {
     // The margin lets 0.3 reach 0.3, however it was rounded.
-    ((value * 10.0 + 1e-9) as u8).min(10)
+    let tenths = value * 10.0 + 1e-9;
+    let tenths = if tenths > 0.0 { tenths.min(10.0) } else { 0.0 };
+    // SAFETY: it lies in 0 to 10, even if the value is NaN. A checked cast is not vectorised.
+    unsafe { tenths.to_int_unchecked::<i32>() as u8 }
 }
 
 #[derive(Deserialize)]
@@ -69,7 +75,7 @@ pub struct Meta {
     extended: bool,
     prior: f64,
     /// Empty until the model has been learnt.
-    log_odds: Vec<[f64; LEVELS]>,
+    log_odds: Vec<[f64; PAGE]>,
 }
 
 impl Meta {
@@ -91,7 +97,8 @@ impl Meta {
                     && log_odds.values().iter().all(|value| value.is_finite()),
                 "the meta-classifier has the wrong size, or is not finite"
             );
-            (meta.prior, meta.log_odds) = (prior, log_odds.values().as_chunks().0.into());
+            let padded = |own: &[f64]| std::array::from_fn(|level| own[level.min(LEVELS - 1)]);
+            (meta.prior, meta.log_odds) = (prior, log_odds.rows().map(padded).collect());
         }
         Ok(meta)
     }
@@ -106,23 +113,41 @@ fn copy_rows(table: &[u8], rows: &[Near], count: usize, n_members: usize, levels
     levels.resize(end, 0);
 }
 
-/// A member's largest and second-largest probability on the query.
-fn top_two(case: &Case, member: usize) -> (f64, f64) {
-    let own = case.probabilities[member..].iter().step_by(case.n_members());
-    own.fold((0.0, 0.0), |(first, second), &value| (value.max(first), value.min(first).max(second)))
+/// Writes each member's largest and second-largest probability on the query over zeros.
+#[inline(always)]
+fn top_two(case: &Case, firsts: &mut [f64], seconds: &mut [f64]) {
+    for values in case.probabilities.chunks_exact(case.n_members()) {
+        for ((first, second), &value) in firsts.iter_mut().zip(&mut *seconds).zip(values) {
+            (*first, *second) = (value.max(*first), value.min(*first).max(*second));
+        }
+    }
+}
+
+/// Appends the levels of `values`, and leaves zeros in their place.
+#[inline(always)]
+fn take_levels(values: &mut [f64], levels: &mut Vec<u8>) {
+    let start = levels.len();
+    levels.resize(start + values.len(), 0);
+    for (out, value) in levels[start..].iter_mut().zip(values) {
+        *out = level(std::mem::take(value));
+    }
 }
 
 impl Rule for Meta {
     fn assess(&self, case: &Case, decision: &mut Decision) {
         self.describe(case, decision);
         decision.competence.fill(self.prior);
-        for (levels, log_odds) in decision.levels.chunks_exact(case.n_members()).zip(&self.log_odds)
-        {
-            for (sum, &level) in decision.competence.iter_mut().zip(levels) {
-                *sum += log_odds[usize::from(level)];
-            }
-        }
-        decision.competence.iter_mut().for_each(|sum| *sum = 1.0 / (1.0 + (-*sum).exp()));
+        let lookups = Lookups {
+            tables: &self.log_odds,
+            pages_per_table: 1,
+            codes: &decision.levels,
+            codes_per_table: case.n_members(),
+        };
+        lookups.add_to(case.level, &mut decision.competence);
+        decision.competence.iter_mut().for_each(|sum| *sum = (-*sum).exp());
+        dispatch!(case.level, _ => for odds in &mut decision.competence {
+            *odds = 1.0 / (1.0 + *odds);
+        });
     }
 
     fn n_meta_features(&self) -> usize {
@@ -132,37 +157,37 @@ impl Rule for Meta {
     fn describe(&self, case: &Case, decision: &mut Decision) {
         let Decision { levels, competence: values, numbers, words, .. } = decision;
         let n_members = case.n_members();
+        for near in case.region {
+            self.tables.iter().for_each(|own| prefetch(&own[near.row * n_members..][..n_members]));
+            if self.extended {
+                prefetch(case.set.probabilities(near.row));
+            }
+        }
         levels.clear();
         for table in &self.tables {
             copy_rows(table, case.region, self.n_neighbours, n_members, levels);
         }
         copy_rows(&self.tables[0], case.profiles, self.n_profiles, n_members, levels);
 
-        let mut add = |feature: &mut dyn FnMut(&mut [f64])| {
-            feature(refill(values, n_members, 0.0));
-            levels.extend(values.iter().map(|&value| level(value)));
-        };
-        add(&mut |accuracy| {
-            case.count_hits(case.region, accuracy);
-            divide(accuracy, case.region.len() as f64);
-        });
-        add(&mut |confidence| {
-            (0..n_members).for_each(|member| confidence[member] = top_two(case, member).0)
-        });
-        if self.extended {
-            add(&mut |precision| soft_precision(case, |_| 1.0, numbers, precision));
-            add(&mut |leads| {
-                for (member, lead) in leads.iter_mut().enumerate() {
-                    let (first, second) = top_two(case, member);
-                    *lead = first - second;
+        let values = refill(values, n_members, 0.0);
+        let (leads, totals) = refill(numbers, 2 * n_members, 0.0).split_at_mut(n_members);
+        dispatch!(case.level, _ => {
+            case.count_hits(case.region, values);
+            divide(values, case.region.len() as f64);
+            take_levels(values, levels);
+            top_two(case, values, leads);
+            leads.iter_mut().zip(&*values).for_each(|(second, first)| *second = first - *second);
+            take_levels(values, levels);
+            if self.extended {
+                soft_precision(case, |_| 1.0, totals, values);
+                take_levels(values, levels);
+                take_levels(leads, levels);
+                for ranking in [case.ranking, case.profiles] {
+                    case.add_streaks(ranking, words, values);
+                    divide(values, ranking.len() as f64);
+                    take_levels(values, levels);
                 }
-            });
-            for ranking in [case.ranking, case.profiles] {
-                add(&mut |streaks| {
-                    case.add_streaks(ranking, words, streaks);
-                    divide(streaks, ranking.len() as f64);
-                });
             }
-        }
+        });
     }
 }

@@ -1,5 +1,7 @@
 //! Rules that average a member's probabilities over the region.
 
+use fearless_simd::dispatch;
+
 use super::rule::{closeness, divide};
 use crate::memory::refill;
 use crate::neighbours::Near;
@@ -18,26 +20,40 @@ pub fn a_priori(case: &Case, decision: &mut Decision) {
 
 /// A Posteriori, weighted by closeness.
 pub fn a_posteriori(case: &Case, decision: &mut Decision) {
-    soft_precision(case, closeness, &mut decision.numbers, &mut decision.competence);
+    let totals = refill(&mut decision.numbers, case.n_members(), 0.0);
+    dispatch!(case.level, _ => soft_precision(case, closeness, totals, &mut decision.competence));
 }
 
 /// Of the probability that a member gives its predicted class across the region, the share that
-/// falls on rows of that class. `shares` must be zero.
+/// falls on rows of that class. `totals` is scratch, and both it and `shares` must be zero.
+#[inline(always)]
 pub fn soft_precision(
     case: &Case,
     weight: impl Fn(&Near) -> f64,
-    totals: &mut Vec<f64>,
+    totals: &mut [f64],
     shares: &mut [f64],
 ) {
     let n_members = case.n_members();
-    let totals = refill(totals, n_members, 0.0);
+    let (totals, shares) = (&mut totals[..n_members], &mut shares[..n_members]);
     for near in case.region {
         let (label, probabilities, weight) =
             (case.label(near), case.set.probabilities(near.row), weight(near));
-        for (member, &vote) in case.votes.iter().enumerate() {
-            let given = weight * probabilities[usize::from(vote) * n_members + member];
-            totals[member] += given;
-            shares[member] += given * f64::from(vote == label);
+        let mut add = |member: usize, probability: f64| {
+            totals[member] += weight * probability;
+            shares[member] += if case.votes[member] == label { weight * probability } else { 0.0 };
+        };
+        if case.set.shape.n_classes == 2 {
+            // Choosing between two runs takes whole vectors, which indexing by the vote does not.
+            let (firsts, seconds) =
+                (&probabilities[..n_members], &probabilities[n_members..][..n_members]);
+            for member in 0..n_members {
+                let (first, second) = (firsts[member], seconds[member]);
+                add(member, if case.votes[member] == 0 { first } else { second });
+            }
+        } else {
+            for (member, &vote) in case.votes.iter().enumerate() {
+                add(member, probabilities[usize::from(vote) * n_members + member]);
+            }
         }
     }
     for (share, &total) in shares.iter_mut().zip(totals.iter()) {

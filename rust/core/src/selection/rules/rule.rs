@@ -51,6 +51,7 @@ impl<'a> Material<'a> {
 }
 
 /// Divides sums by their total weight. With no weight, they are all zero and stay so.
+#[inline(always)]
 pub fn divide(sums: &mut [f64], total: f64) {
     if total > 0.0 {
         sums.iter_mut().for_each(|sum| *sum /= total);

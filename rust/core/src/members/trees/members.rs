@@ -1,12 +1,15 @@
-//! Decision trees that each vote. As in scikit-learn, they round values to float32.
+//! The voting trees of a pool, and the walk of rows down them.
 
 use fearless_simd::{Level, dispatch};
 use serde::Deserialize;
 
-use super::group::{Group, PoolShape};
-use super::nodes::{Kind, NodeState, Trees};
-use super::outputs::{Class, Outputs, first_largest};
-use super::walk::Walker;
+use super::leaves::Leaves;
+use super::sifted::Sifted;
+use crate::members::group::{Group, PoolShape};
+use crate::members::nodes::{Kind, NodeState, Trees};
+use crate::members::outputs::{Class, Outputs};
+use crate::members::sieve::{ROWS, Sieve};
+use crate::members::walk::Walker;
 use crate::state::{Vector, indices};
 use crate::{Matrix, Result, ensure};
 
@@ -35,9 +38,8 @@ pub struct TreeMembers {
     positions: Vec<usize>,
     walker: Walker,
     details: Vec<Detail>,
-    leaf_offsets: Vec<usize>,
-    leaf_classes: Vec<Class>,
-    leaf_probabilities: Vec<f64>,
+    sifted: Option<Sifted>,
+    leaves: Leaves,
 }
 
 impl TreeMembers {
@@ -58,31 +60,27 @@ impl TreeMembers {
                 && leaf_classes.iter().all(|&class| usize::from(class) < shape.n_classes),
             "a leaf holds no probabilities"
         );
+        let leaves = Leaves::new(offsets, &leaf_classes, &leaf_probabilities);
         let details = trees.nodes.iter().map(|node| match node.kind {
             Kind::Split { .. } => {
                 let missing_goes_left = nodes.missing_goes_left[node.source as usize] != 0;
                 Detail { missing_goes_left, ..Detail::default() }
             }
-            Kind::Leaf { number: leaf } => {
-                let own = offsets[leaf as usize]..offsets[leaf as usize + 1];
-                let vote = leaf_classes[own.clone()].get(first_largest(&leaf_probabilities[own]));
-                Detail { missing_goes_left: false, vote: vote.copied().unwrap_or(0), leaf }
+            Kind::Leaf { number } => {
+                Detail { missing_goes_left: false, vote: leaves.vote(number), leaf: number }
             }
         });
-        Ok(Self {
-            positions,
-            walker: Walker::new(&trees, |split| {
-                (nodes.feature[split] as u32, key(round_down(nodes.threshold[split])))
-            }),
-            details: details.collect(),
-            leaf_offsets: offsets,
-            leaf_classes: leaf_classes.to_vec(),
-            leaf_probabilities: leaf_probabilities.to_vec(),
-        })
+        let walker = Walker::new(&trees, |split| {
+            (nodes.feature[split] as u32, key(round_down(nodes.threshold[split])))
+        });
+        let may_pay = Sieve::STEP_CYCLES * trees.n_leaves < ROWS * walker.cycles;
+        let sifted =
+            may_pay.then(|| Sifted::new(&nodes, &trees, &leaves, shape.n_features)).flatten();
+        Ok(Self { positions, walker, details: details.collect(), sifted, leaves })
     }
 
-    fn report(&self, member: usize, leaves: &[u32], outputs: &mut Outputs) {
-        let details = leaves.iter().map(|&leaf| self.details[leaf as usize]);
+    fn report(&self, member: usize, ends: &[u32], outputs: &mut Outputs) {
+        let details = ends.iter().map(|&node| self.details[node as usize]);
         for (votes, detail) in
             outputs.votes.chunks_exact_mut(outputs.n_members).zip(details.clone())
         {
@@ -90,10 +88,7 @@ impl TreeMembers {
         }
         if outputs.wants_probabilities() {
             for (row, Detail { leaf, .. }) in details.enumerate() {
-                for at in self.leaf_offsets[leaf as usize]..self.leaf_offsets[leaf as usize + 1] {
-                    let class = self.leaf_classes[at].into();
-                    outputs.set_probability(row, member, class, self.leaf_probabilities[at]);
-                }
+                self.leaves.report(leaf, row, member, outputs);
             }
         }
     }
@@ -123,10 +118,16 @@ impl Group for TreeMembers {
     }
 
     fn is_crisp(&self) -> bool {
-        self.leaf_probabilities.iter().all(|&value| value == 0.0 || value == 1.0)
+        self.leaves.is_crisp
     }
 
     fn evaluate(&self, level: Level, rows: Matrix, outputs: &mut Outputs) {
+        let walking = rows.n_rows() * (self.walker.cycles + rows.n_cols() / 2);
+        if let Some(sifted) = &self.sifted
+            && sifted.evaluate(level, rows, (&self.positions, &self.leaves), walking, outputs)
+        {
+            return;
+        }
         let mut keys = vec![0; rows.values().len() + 1];
         let largest = dispatch!(level, _ => {
             let mut largest = 0;
