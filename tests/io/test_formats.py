@@ -130,6 +130,8 @@ def test_json_lines(write, monkeypatch, block_bytes):
     text = FRAME.to_json(orient="records", lines=True).replace('"age":null,', "")
     assert len(read_table(write("t.jsonl", '{"x": NaN, "y": "NaN"}'))[0].dropna()) == 0
     check(write("t.jsonl", text.replace("31.0", "31").replace("\n", "\r\n \n")))
+    for end in "\n", "\r\n", "\r", "\n  ":
+        check(write("t.jsonl", text.replace("\n", end)))
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,13 @@ _BLOCK_BYTES = 2**22
 # Python's json module writes NaN, which JSON does not have.
 _TEXT_OR_NAN = re.compile(rb'("(?:[^"\\\n]++|\\.)*+"?)|NaN')
 
-Lines = tuple[list[bytes], np.ndarray]
-"""Lines that are not blank, and their numbers."""
+Lines = tuple[bytes, np.ndarray]
+"""Lines that each start an object and end in a line feed, and their numbers."""
+_LF, _BRACE = b"\n{"
+_MISFIT = (
+    "JSON Lines has one object on each line, and one type for each key, but this line "
+    "does not fit ({})."
+)
 
 
 class JsonLinesSource(Source):
@@ -27,17 +32,22 @@ class JsonLinesSource(Source):
     def __init__(self, text: TextFile) -> None:
         super().__init__(text.file)
         self._text, self._texts = text, pa.schema([])
+        self._parsed: dict[int, pa.Table] = {}
+        """The first block's table, by its first line, unless it must be parsed again."""
         for first in islice(self._blocks(0), 1):
-            schema = self._parse(first)[0].schema
+            table, lines = self._parse(first)
             break
         else:
             raise self.error("the file is empty.")
+        schema = table.schema
         if not schema.names:
             raise self.error("its objects have no keys.")
         self._set_names(schema.names)
         # pyarrow would turn some texts into times, block by block.
         kinds = (pa.string(), pa.timestamp("s"))
         self._texts = pa.schema([(f.name, pa.string()) for f in schema if f.type in kinds])
+        if kinds[1] not in schema.types:
+            self._parsed[lines[0]] = table
 
     def batches(
         self, names: Sequence[str], rows: int | None, numbers: Collection[str] = ()
@@ -68,33 +78,39 @@ class JsonLinesSource(Source):
         for piece in self._text.pieces(_BLOCK_BYTES, values_per_line=values_per_line):
             if not piece.isascii():
                 self._text.decode(piece, first)
-            lines = piece.splitlines()
-            if filled := [
-                number for number, line in enumerate(lines) if not line.isspace() and line
-            ]:
-                yield [lines[number] for number in filled], first + np.array(filled)
+            data = np.frombuffer(piece, np.uint8)
+            ends = np.flatnonzero(data == _LF)
+            has_lone_cr = b"\r" in piece and piece.count(b"\r") > piece.count(b"\r\n")
+            if not has_lone_cr and data[0] == _BRACE and (data[ends[:-1] + 1] == _BRACE).all():
+                yield piece, first + np.arange(len(ends))
+                first += len(ends)
+                continue
+            lines = [line.lstrip() for line in piece.splitlines()]
+            if filled := [number for number, line in enumerate(lines) if line]:
+                for number in filled:
+                    if lines[number][0] != _BRACE:
+                        raise self.error(_MISFIT.format("it is no object"), first + number)
+                yield b"\n".join([*filter(None, lines), b""]), first + np.array(filled)
             first += len(lines)
 
     def _parse(self, block: Lines) -> tuple[pa.Table, np.ndarray]:
-        lines, numbers = block
-        if isinstance(table := self._read(lines), pa.Table):
+        text, numbers = block
+        if numbers[0] in self._parsed:
+            return self._parsed[numbers[0]], numbers
+        if isinstance(table := self._read(text, len(numbers)), pa.Table):
             return table, numbers
         # pyarrow gives no line, so the shortest start of the block that fails is looked for.
-        bad = bisect_left(
-            range(len(lines)), True, key=lambda n: isinstance(self._read(lines[: n + 1]), str)
-        )
-        cause = self._read(lines[: bad + 1]).partition(" in row ")[0].rstrip(".")
-        raise self.error(
-            "JSON Lines has one object on each line, and one type for each key, but this line "
-            f"does not fit ({cause}).",
-            numbers[bad],
-        )
+        lines = text.splitlines(keepends=True)
 
-    def _read(self, lines: list[bytes]) -> pa.Table | str:
+        def read_up_to(last: int) -> pa.Table | str:
+            return self._read(b"".join(lines[: last + 1]), last + 1)
+
+        bad = bisect_left(range(len(lines)), True, key=lambda n: isinstance(read_up_to(n), str))
+        cause = read_up_to(bad).partition(" in row ")[0].rstrip(".")
+        raise self.error(_MISFIT.format(cause), numbers[bad])
+
+    def _read(self, text: bytes, n_lines: int) -> pa.Table | str:
         """The table, or what is wrong."""
-        text = b"\n".join(lines)
-        if not all(line.lstrip().startswith(b"{") for line in lines):
-            return "it is no object"
         if b"NaN" in text:
             text = _TEXT_OR_NAN.sub(lambda match: match[1] or b"null", text)
         reading = json.ReadOptions(use_threads=False, block_size=len(text) + 1)
@@ -102,4 +118,4 @@ class JsonLinesSource(Source):
             table = json.read_json(pa.py_buffer(text), reading, json.ParseOptions(self._texts))
         except pa.ArrowException as error:
             return str(error)
-        return table if len(table) == len(lines) else "it holds several objects"
+        return table if len(table) == n_lines else "it holds several objects"
