@@ -119,6 +119,16 @@ def test_a_date_brings_an_estimate_for_the_later_rows(cli):
     assert compared(cli, "--time day") < 0.5 < compared(cli)
 
 
+def test_compare_adds_the_later_rows_of_a_table_with_a_date(cli):
+    table = drifting()
+    table.to_csv("t.csv", index=False)
+    later = cli(COMPARE).out.split("On the last quarter by day:")[1]
+    assert f"{compared(cli, '--time day'):.3f}" in later
+    table.assign(y=table["y"] * (table["day"] < "2024-04-01")).to_csv("t.csv", index=False)
+    outcome = cli(COMPARE)
+    assert outcome.status == 0 and "No comparison on the later rows" in outcome.out
+
+
 @pytest.mark.parametrize(
     ("spell", "name"),
     [

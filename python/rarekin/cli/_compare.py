@@ -12,6 +12,7 @@ from rarekin.cli._hold_outs import find_units, split_by_time
 from rarekin.cli._models import make_model, warn_of_unused_weights
 from rarekin.cli._output import check_destination, check_format, write_tables
 from rarekin.cli._training_data import TrainingData, read_training_data
+from rarekin.evaluation._result import Comparison
 from rarekin.training._folds import Indices
 
 _ROW_MODELS = [DEFAULT_MODEL, "KNORABI", "IFROWANN"]
@@ -44,32 +45,52 @@ def run(arguments: argparse.Namespace) -> None:
         model = make_model(name, arguments.seed, bags=bags)
         models[type(model).__name__] = model
         warn_of_unused_weights(model, arguments.weight)
-    datasets, later = {}, _GivenSplits()
     for name, data in files.items():
         for note in _notes(data, by_time=bool(arguments.time)):
             show(f"{name}: {note}")
-        datasets[name] = data.X, data.y, data.roles.groups, data.roles.weights
-        if arguments.time:
-            try:
-                later.splits[id(data.X)] = split_by_time(
-                    data, find_units(data), arguments.folds, arguments.seed
-                ).splits
-            except ValueError as error:
-                raise data.rows.source.error(str(error)) from None
-    result = rarekin.compare(
-        models,
-        datasets,
-        cv=later if arguments.time else None,
-        join_copies=not arguments.time,
-        pool_predictions=bool(arguments.time),
-        n_splits=arguments.folds,
-        n_repeats=arguments.repeats,
-        random_state=arguments.seed,
-    )
+    if arguments.time:
+        result = _on_later_rows(models, files, arguments)
+    else:
+        result = rarekin.compare(
+            models,
+            _datasets(files),
+            n_splits=arguments.folds,
+            n_repeats=arguments.repeats,
+            random_state=arguments.seed,
+        )
     show(result.table(arguments.metric))
     if arguments.output:
         scores = pa.Table.from_pandas(result.to_frame(), preserve_index=False)
         write_tables(iter([scores]), arguments.output)
+    dated = {name: data for name, data in files.items() if data.roles.time_name}
+    if dated and not arguments.time:
+        dates = " and ".join(dict.fromkeys(str(data.roles.time_name) for data in dated.values()))
+        try:
+            table = _on_later_rows(models, dated, arguments).table(arguments.metric)
+            show(f"\nThose folds mix past and future. On the last quarter by {dates}:\n{table}")
+        except ValueError as error:
+            show(f"\nNo comparison on the later rows: {error}")
+
+
+def _on_later_rows(
+    models: dict[str, Any], files: dict[str, TrainingData], arguments: argparse.Namespace
+) -> Comparison:
+    later = _GivenSplits()
+    for data in files.values():
+        try:
+            found = split_by_time(data, find_units(data), arguments.folds, arguments.seed)
+        except ValueError as error:
+            raise data.rows.source.error(str(error)) from None
+        later.splits[id(data.X)] = found.splits
+    return rarekin.compare(
+        models, _datasets(files), cv=later, join_copies=False, pool_predictions=True
+    )
+
+
+def _datasets(files: dict[str, TrainingData]) -> dict[str, tuple[Any, ...]]:
+    return {
+        name: (own.X, own.y, own.roles.groups, own.roles.weights) for name, own in files.items()
+    }
 
 
 def _notes(data: TrainingData, *, by_time: bool) -> list[str]:
@@ -80,7 +101,4 @@ def _notes(data: TrainingData, *, by_time: bool) -> list[str]:
         notes.append(f"{name} repeats like an id. To test on new ones, pass --group {name!r}")
     if by_time:
         notes.append(f"the last quarter by {data.roles.time_name} is held out")
-    elif date := data.roles.time_name:
-        column = repr(date) if date in data.rows.features else "with a column of dates"
-        notes.append(f"the folds mix all dates. To test on the later rows, pass --time {column}")
     return notes + data.notes
