@@ -85,7 +85,7 @@ class Committees:
         n_owners: int,
         feature_means: NDArray[np.float64],
         threads: int,
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]: ...
     def explain(
         self, committee: int, rows: NDArray[np.float64], threads: int
     ) -> tuple[

@@ -91,7 +91,7 @@ impl Committees {
         })
     }
 
-    /// The first committee's contributions by row, owner and output, and its scores.
+    /// The contributions by row, owner and output, then the bases and probabilities row after row.
     fn contributions<'py>(
         &self,
         py: Python<'py>,
@@ -100,18 +100,17 @@ impl Committees {
         n_owners: usize,
         feature_means: PyReadonlyArray1<f64>,
         threads: usize,
-    ) -> PyResult<(Bound<'py, PyArray3<f64>>, Flat<'py>)> {
-        let (rows, committee) = (matrix(&rows)?, &self.0.committees()[0]);
+    ) -> PyResult<(Bound<'py, PyArray3<f64>>, Flat<'py>, Flat<'py>)> {
+        let (rows, n_outputs) = (matrix(&rows)?, self.0.committees()[0].n_outputs());
         let (owners, feature_means) = (slice(&owners)?, slice(&feature_means)?);
         let attribution = Attribution { owners, n_owners, feature_means };
-        let mut scores = vec![0.0; rows.n_rows() * committee.n_outputs()];
-        let values = filled(py, [rows.n_rows(), n_owners, committee.n_outputs()], |values| {
-            let outputs = [values, &mut scores];
-            run(py, threads, |executor| {
-                committee.contributions(rows, &attribution, outputs, executor)
-            })
+        let mut bases = vec![0.0; rows.n_rows() * n_outputs];
+        let mut probabilities = vec![0.0; rows.n_rows() * self.0.n_classes()];
+        let values = filled(py, [rows.n_rows(), n_owners, n_outputs], |values| {
+            let outputs = [values, &mut bases, &mut probabilities];
+            run(py, threads, |executor| self.0.contributions(rows, &attribution, outputs, executor))
         })?;
-        Ok((values, PyArray1::from_vec(py, scores)))
+        Ok((values, PyArray1::from_vec(py, bases), PyArray1::from_vec(py, probabilities)))
     }
 
     /// One committee's member scores and weights, neighbours and distances, row after row.

@@ -119,17 +119,13 @@ class CommitteeModel(Model):
     ) -> tuple[Floats, Floats, Floats]:
         """Each owner's contribution to each row, what is left over, and the probabilities."""
         assert self.summary
-        own, means = self.committees, self.summary.feature_means
-        values, scores = own.native.contributions(table, owners, n_owners, means, threads)
-        logs = np.tile(own.log_weights, (len(table), 1))
-        logs[:, [own.target] if len(self.classes) == 2 else slice(None)] += scores.reshape(
-            len(table), -1
+        values, bases, probabilities = self.committees.native.contributions(
+            table, owners, n_owners, self.summary.feature_means, threads
         )
-        logs -= np.logaddexp.reduce(logs, axis=1, keepdims=True)
-        if len(self.classes) > 2:
-            return values, logs - values.sum(axis=1), np.exp(logs)
-        log_odds = logs[:, own.target] - logs[:, 1 - own.target]
-        return values[:, :, 0], log_odds - values.sum(axis=(1, 2)), np.exp(logs)
+        shape = len(table), len(self.classes)
+        if len(self.classes) == 2:
+            return values[:, :, 0], bases, probabilities.reshape(shape)
+        return values, bases.reshape(shape), probabilities.reshape(shape)
 
     @property
     def importances(self) -> Floats:

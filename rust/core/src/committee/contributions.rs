@@ -25,7 +25,7 @@ pub struct Attribution<'a> {
 
 impl Committee {
     /// Writes `values` by row, owner and output, and the `scores` by row and output.
-    pub fn contributions(
+    pub(super) fn contributions(
         &self,
         rows: Matrix,
         attribution: &Attribution,

@@ -2,9 +2,11 @@
 
 use serde::Deserialize;
 
+use super::contributions::Attribution;
 use super::pipeline::{Committee, CommitteeState};
 use super::planes::bounded;
 use crate::boosting::TILE;
+use crate::members::first_largest;
 use crate::state::Vector;
 use crate::{Executor, Matrix, Result, ensure};
 
@@ -87,6 +89,50 @@ impl Model {
             }
             output.chunks_exact_mut(n_classes).for_each(|row| self.normalise(row));
         })
+    }
+
+    /// Writes the contributions by row, owner and output, and the probabilities by row and class.
+    ///
+    /// `bases` gets, by row and output, what the contributions leave of the target's log odds, or
+    /// with more classes of each one's log probability.
+    pub fn contributions(
+        &self,
+        rows: Matrix,
+        attribution: &Attribution,
+        [values, bases, probabilities]: [&mut [f64]; 3],
+        executor: &Executor,
+    ) -> Result<()> {
+        let (committee, n_classes) = (&self.committees[0], self.n_classes());
+        ensure!(self.committees.len() == 1, "contributions need one committee for all classes");
+        ensure!(
+            rows.n_rows().checked_mul(n_classes) == Some(probabilities.len()),
+            "the output has the wrong size"
+        );
+        committee.contributions(rows, attribution, [values, bases], executor)?;
+        let n_outputs = committee.n_outputs();
+        let by_row =
+            bases.chunks_exact_mut(n_outputs).zip(probabilities.chunks_exact_mut(n_classes));
+        for ((bases, row), values) in
+            by_row.zip(values.chunks_exact(attribution.n_owners * n_outputs))
+        {
+            if let [log_odds] = bases {
+                (row[self.target], row[1 - self.target]) = (*log_odds, 0.0);
+                *log_odds += self.log_weights[self.target] - self.log_weights[1 - self.target];
+                self.normalise(row);
+            } else {
+                row.copy_from_slice(bases);
+                bases.iter_mut().zip(&self.log_weights).for_each(|(base, weight)| *base += weight);
+                self.normalise(row);
+                // The largest probability cannot have underflowed, so it tells the common shift.
+                let likeliest = first_largest(row);
+                let shift = row[likeliest].ln() - bases[likeliest];
+                bases.iter_mut().for_each(|base| *base += shift);
+            }
+            for own in values.chunks_exact(n_outputs) {
+                bases.iter_mut().zip(own).for_each(|(base, value)| *base -= value);
+            }
+        }
+        Ok(())
     }
 
     /// Weighs log probabilities, which need not sum to 1, and turns them into probabilities.
