@@ -6,6 +6,7 @@
 //! Every constructor checks the lengths and indices it is given, because they may come from a file.
 
 pub mod arff;
+mod bitmap;
 pub mod boosting;
 pub mod columns;
 pub mod committee;

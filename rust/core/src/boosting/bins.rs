@@ -8,7 +8,7 @@ use super::edges::Edges;
 use crate::{Executor, Matrix, Result, ensure, zeros};
 
 /// The rows that pass through a tree together.
-pub const TILE: usize = 256;
+pub const TILE: usize = crate::bitmap::ROWS;
 /// Floats side by side in a vector.
 pub(super) const WIDTH: usize = 16;
 /// Bytes side by side in a vector.

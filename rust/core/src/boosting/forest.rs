@@ -7,8 +7,11 @@ use fearless_simd::{f32x16, prelude::*, u8x64};
 use serde::Deserialize;
 
 use super::bins::{BYTES, BinTile, TILE, WIDTH};
+use super::cuts::{Cuts, Lines, TOGETHER};
 use super::shap::TreeShap;
-use super::tree::{MAX_LEAVES, Split, find_leaves, look_up};
+use super::tree::{MAX_LEAVES, Split, look_up};
+use crate::bitmap::{Bitmap, place_of};
+use crate::memory::prefetch;
 use crate::state::owned;
 use crate::{Result, ensure};
 
@@ -75,7 +78,8 @@ pub struct Forest {
     steps: Vec<Vec<Step>>,
     n_pages: usize,
     covers: Vec<f32>,
-    /// Built when first asked for, since most services never ask.
+    /// These are built when first asked for, since many services never ask.
+    cuts: OnceLock<Cuts>,
     shap: OnceLock<TreeShap>,
 }
 
@@ -121,7 +125,17 @@ impl Forest {
         let by_row = trees.chunks(BYTES).filter(|_| n_pages < TILE_COST);
         let steps = by_row.map(|trees| steps(trees, &splits)).collect();
         let (base, covers, shap) = (state.base.clone(), state.leaf_covers.clone(), OnceLock::new());
-        Ok(Self { base, splits, trees, values, steps, n_pages, covers, shap })
+        Ok(Self {
+            base,
+            splits,
+            trees,
+            values,
+            steps,
+            n_pages,
+            covers,
+            cuts: OnceLock::new(),
+            shap,
+        })
     }
 
     pub fn shap(&self) -> &TreeShap {
@@ -144,19 +158,48 @@ impl Forest {
         !self.steps.is_empty() && n_rows * (3 + self.n_pages + self.n_outputs()) <= TILE_COST
     }
 
-    /// Writes each output's scores for a tile, which has the bins of every feature.
+    /// Writes each output's scores for a tile, which has the bins of every feature. `moved` is scratch.
     #[inline(always)]
-    pub fn score_tile<S: Simd>(&self, simd: S, tile: &[BinTile], scores: &mut [[f32; TILE]]) {
+    pub fn score_tile<S: Simd>(
+        &self,
+        simd: S,
+        tile: &[BinTile],
+        moved: &mut Vec<Bitmap>,
+        scores: &mut [[f32; TILE]],
+    ) {
+        let cuts = self.cuts.get_or_init(|| Cuts::new(&self.trees, &self.splits));
+        cuts.test(simd, tile, moved);
+        let (n_outputs, mut lines, mut leaves) =
+            (self.n_outputs(), Lines::default(), [[0; TILE]; TOGETHER]);
         scores.iter_mut().zip(&self.base).for_each(|(scores, &base)| scores.fill(base));
-        for (tree, tables) in self.trees.iter().zip(self.values.chunks_exact(self.n_outputs())) {
-            let leaves = find_leaves(simd, &self.splits[tree.clone()], tile);
-            for (scores, table) in scores.iter_mut().zip(tables) {
+        // The tables of many outputs outgrow the cache, so each group fetches the next one's.
+        let mut ahead = self.values.iter().skip(TOGETHER * n_outputs);
+        for (group, tables) in self.values.chunks(TOGETHER * n_outputs).enumerate() {
+            cuts.find_leaves(simd, group, moved, &mut lines, &mut leaves);
+            let leaves = &leaves[..tables.len() / n_outputs];
+            for (output, scores) in scores.iter_mut().enumerate() {
                 let scores = scores.as_chunks_mut::<WIDTH>().0;
+                let mut sums = [f32x16::splat(simd, 0.0); TILE / WIDTH];
                 for vector in 0..TILE / WIDTH {
-                    let values = look_up(simd, table, leaves.as_chunks().0[vector]);
-                    scores[vector] = (f32x16::simd_from(simd, scores[vector]) + values).into();
+                    sums[vector] = f32x16::simd_from(simd, scores[vector]);
+                }
+                for (at, leaves) in leaves.iter().enumerate() {
+                    let table = &tables[at * n_outputs + output];
+                    if let Some(later) = ahead.next() {
+                        prefetch(later);
+                    }
+                    for vector in 0..TILE / WIDTH {
+                        sums[vector] += look_up(simd, table, leaves.as_chunks().0[vector]);
+                    }
+                }
+                for vector in 0..TILE / WIDTH {
+                    scores[vector] = sums[vector].into();
                 }
             }
+        }
+        for scores in scores {
+            let shuffled = *scores;
+            scores.iter_mut().enumerate().for_each(|(row, score)| *score = shuffled[place_of(row)]);
         }
     }
 

@@ -15,6 +15,7 @@
 #![allow(clippy::needless_range_loop)]
 
 mod bins;
+mod cuts;
 mod edges;
 mod forest;
 mod grow;

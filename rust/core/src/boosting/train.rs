@@ -272,13 +272,13 @@ impl Member<'_> {
         let tiles = table.tiles().zip(problem.folds.chunks(TILE));
         executor.run(
             tiles.zip(held_out.chunks_mut(TILE * n_outputs)),
-            || vec![[0.0; TILE]; n_outputs],
-            |scores, ((tile, folds), rows)| {
+            || (Vec::new(), vec![[0.0; TILE]; n_outputs]),
+            |(moved, scores), ((tile, folds), rows)| {
                 for (fold, model) in models.iter().enumerate() {
                     if !folds.contains(&(fold as u8)) {
                         continue;
                     }
-                    dispatch!(level, simd => model.score_tile(simd, tile, scores));
+                    dispatch!(level, simd => model.score_tile(simd, tile, moved, scores));
                     for (lane, row) in rows.chunks_exact_mut(n_outputs).enumerate() {
                         if folds[lane] == fold as u8 {
                             row.iter_mut().zip(&*scores).for_each(|(out, own)| *out = own[lane]);

@@ -69,8 +69,27 @@ pub(super) fn look_up<S: Simd>(
                 bytemuck::cast(_mm512_permutex2var_ps(low, places, high))
             }
         );
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn blend(token: Avx2, table: [f32; MAX_LEAVES], leaves: [u8; 8]) -> [f32; 8] {
+                let places = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(i64::from_le_bytes(leaves)));
+                let [a, b, c, d]: [__m256; 4] = bytemuck::cast(table);
+                let pick = |eight: __m256| _mm256_permutevar8x32_ps(eight, places);
+                // A blend reads the highest bit.
+                let in_second = _mm256_castsi256_ps(_mm256_slli_epi32::<28>(places));
+                let in_upper = _mm256_castsi256_ps(_mm256_slli_epi32::<27>(places));
+                let lower = _mm256_blendv_ps(pick(a), pick(b), in_second);
+                let upper = _mm256_blendv_ps(pick(c), pick(d), in_second);
+                bytemuck::cast(_mm256_blendv_ps(lower, upper, in_upper))
+            }
+        );
         if let Some(token) = simd.level().as_avx512() {
             return f32x16::simd_from(simd, permute(token, *table, leaves));
+        }
+        if let Some(token) = simd.level().as_avx2() {
+            let [first, second]: [[u8; 8]; 2] = bytemuck::cast(leaves);
+            let halves = [blend(token, *table, first), blend(token, *table, second)];
+            return f32x16::simd_from(simd, bytemuck::cast::<_, [f32; WIDTH]>(halves));
         }
     }
     let mut values = [0.0; WIDTH];

@@ -30,7 +30,7 @@ enum Scorer<'a> {
 /// A member's inputs are the features, followed by the scores of the members before it.
 pub enum Member {
     Linear(Sums),
-    Trees(TreeMember),
+    Trees(Box<TreeMember>),
     /// It reads a row's point instead.
     Kernel(KernelMember),
 }
@@ -39,7 +39,7 @@ impl Member {
     pub fn new(state: &MemberState, n_inputs: usize, n_axes: usize) -> Result<Self> {
         Ok(match &state.scorer {
             Scorer::Linear(sums) => Self::Linear(Sums::new(sums, n_inputs)?),
-            Scorer::Trees(trees) => Self::Trees(TreeMember::new(trees, n_inputs)?),
+            Scorer::Trees(trees) => Self::Trees(TreeMember::new(trees, n_inputs)?.into()),
             Scorer::Kernel(kernel) => {
                 let kernel = KernelMember::new(kernel)?;
                 ensure!(kernel.n_axes() == n_axes, "the kernel has the wrong number of axes");

@@ -48,6 +48,15 @@ struct Residuals {
     l2: f64,
 }
 
+/// A soft minimum of the distances to one class. It is the lower approximation of the other
+/// classes, but for a constant that cancels between classes.
+#[derive(Clone, Copy, Default)]
+struct SoftMinimum {
+    sum: f64,
+    total: f64,
+    count: usize,
+}
+
 pub struct Region {
     regions: Regions,
     labels: Vec<u16>,
@@ -132,10 +141,14 @@ impl Region {
     pub(super) fn weigh(&self, region: &[Near], evidence: &mut [f64]) {
         let (ratios, steps) = evidence.split_at_mut(self.n_outputs);
         if let [ratio] = ratios {
-            *ratio = (self.distance_to(0, region) / self.distance_to(1, region)).ln();
+            let mut pair = [SoftMinimum::default(); 2];
+            self.measure(region, &mut pair);
+            *ratio = (self.distance(pair[0], region) / self.distance(pair[1], region)).ln();
         } else {
-            for (class, ratio) in ratios.iter_mut().enumerate() {
-                *ratio = -self.distance_to(class as u16, region).ln();
+            let mut by_class = vec![SoftMinimum::default(); self.n_outputs];
+            self.measure(region, &mut by_class);
+            for (ratio, own) in ratios.iter_mut().zip(by_class) {
+                *ratio = -self.distance(own, region).ln();
             }
         }
         if let Some(residuals) = &self.residuals {
@@ -145,14 +158,18 @@ impl Region {
         }
     }
 
-    /// A soft minimum of the distances to one class. It is the lower approximation of the other
-    /// classes, but for a constant that cancels between classes.
-    fn distance_to(&self, class: u16, region: &[Near]) -> f64 {
-        let own = region.iter().filter(|near| self.labels[near.row] == class);
-        let (mut sum, mut total) = (0.0, 0.0);
-        for (near, weight) in own.zip(&self.weights) {
-            (sum, total) = (sum + weight * near.distance, total + weight);
+    /// Adds each neighbour to its class's soft minimum.
+    fn measure(&self, region: &[Near], by_class: &mut [SoftMinimum]) {
+        for near in region {
+            let SoftMinimum { sum, total, count } =
+                &mut by_class[usize::from(self.labels[near.row])];
+            let weight = self.weights.get(*count).unwrap_or(&0.0);
+            (*sum, *total, *count) = (*sum + weight * near.distance, *total + weight, *count + 1);
         }
+    }
+
+    /// A class without neighbours is as far as the farthest neighbour of any.
+    fn distance(&self, SoftMinimum { sum, total, .. }: SoftMinimum, region: &[Near]) -> f64 {
         let farthest = || region.last().map_or(0.0, |near| near.distance);
         self.floor + if total > 0.0 { sum / total } else { farthest() }
     }

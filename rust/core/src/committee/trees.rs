@@ -4,6 +4,7 @@ use fearless_simd::prelude::*;
 use serde::Deserialize;
 
 use super::planes::Planes;
+use crate::bitmap::Bitmap;
 use crate::boosting::{AtPoints, BYTES, BinTile, Edges, Forest, ForestState, TILE};
 use crate::state::{Vector, indices};
 use crate::{Result, ensure};
@@ -28,6 +29,7 @@ pub struct TreeMember {
 #[derive(Default)]
 pub struct TreeWorkspace {
     tile: Vec<BinTile>,
+    moved: Vec<Bitmap>,
     tile_scores: Vec<[f32; TILE]>,
     row: Vec<[u8; BYTES]>,
     row_scores: Vec<f32>,
@@ -104,7 +106,7 @@ impl TreeMember {
         for (bins, (input, edges)) in work.tile.iter_mut().zip(&self.features) {
             edges.bin_tile(simd, &inputs.get(*input)[..n_rows], bins.0.as_flattened_mut());
         }
-        self.forest.score_tile(simd, &work.tile, &mut work.tile_scores);
+        self.forest.score_tile(simd, &work.tile, &mut work.moved, &mut work.tile_scores);
         for (plane, scores) in outputs.chunks_mut(inputs.len).zip(&work.tile_scores) {
             plane.copy_from_slice(&scores[..inputs.len]);
         }

@@ -6,6 +6,7 @@ use fearless_simd::{Level, Simd, dispatch};
 
 use super::row_walk::RowWalk;
 use super::state::BoostedState;
+use crate::bitmap::ROWS;
 use crate::lookup::{Lookups, PAGE};
 use crate::matrix::MAX_MAGNITUDE;
 use crate::members::bins::{Binner, Input, Test, bin_splits};
@@ -13,7 +14,7 @@ use crate::members::group::{Group, PoolShape};
 use crate::members::nodes::Trees;
 use crate::members::outputs::Outputs;
 use crate::members::scores::ScoredMembers;
-use crate::members::sieve::{Coding, ROWS, Sieve};
+use crate::members::sieve::{Coding, Sieve};
 use crate::state::{indices, runs};
 use crate::{Matrix, Result, ensure};
 

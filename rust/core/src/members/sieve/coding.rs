@@ -5,12 +5,12 @@
 
 use fearless_simd::{prelude::*, u64x4};
 
-use super::bitmaps::{Bitmap, EVERYBODY, NOBODY, ROWS, Slot};
+use super::runs::{EVERYBODY, NOBODY, Slot};
 use super::steps::{Block, Sieve};
+use crate::bitmap::{BITS, ROWS, to_bytes};
 use crate::members::nodes::{Kind, Trees};
 use crate::simd::set_bits;
 
-const BITS: usize = u8::BITS as usize;
 /// Sets that are joined without waiting for each other.
 const TOGETHER: usize = 4;
 
@@ -18,6 +18,7 @@ pub struct Coding {
     /// For each tree and bit, where its run of `flips` starts. One more ends the last.
     starts: Vec<usize>,
     flips: Vec<[Slot; TOGETHER]>,
+    last_slot: Slot,
 }
 
 impl Coding {
@@ -54,7 +55,8 @@ impl Coding {
                 slots.clear();
             }
         }
-        Some(Self { starts, flips })
+        let last_slot = flips.as_flattened().iter().copied().max().unwrap_or(0);
+        Some(Self { starts, flips, last_slot })
     }
 
     /// About how long it adds to a block.
@@ -66,33 +68,20 @@ impl Coding {
     #[inline(always)]
     pub fn find<S: Simd>(&self, simd: S, block: &mut Block, tree: usize, codes: &mut Codes) {
         let (table, starts) = (block.sift(simd, tree), &self.starts[tree * BITS..][..=BITS]);
+        assert!(usize::from(self.last_slot) < table.len());
         let mut planes = [u64x4::splat(simd, 0); BITS];
         for (bit, plane) in planes.iter_mut().enumerate() {
+            let mut rows = u64x4::splat(simd, 0);
             for slots in &self.flips[starts[bit]..starts[bit + 1]] {
-                let get = |at: usize| table[usize::from(slots[at])].load(simd);
-                *plane ^= get(0) ^ get(1) ^ (get(2) ^ get(3));
+                // SAFETY: the assertion found the last slot that any flip names.
+                let [a, b, c, d] =
+                    slots.map(|slot| unsafe { table.get_unchecked(usize::from(slot)) });
+                rows ^= a.load(simd) ^ b.load(simd) ^ (c.load(simd) ^ d.load(simd));
             }
+            *plane = rows;
         }
-        // Each byte's place holds eight bits of eight rows, and these swaps transpose them.
-        swap::<S, 4>(&mut planes, 0x0f);
-        swap::<S, 2>(&mut planes, 0x33);
-        swap::<S, 1>(&mut planes, 0x55);
-        for (codes, &plane) in codes.as_chunks_mut().0.iter_mut().zip(&planes) {
-            *codes = Bitmap::of(plane).0;
-        }
+        *codes = bytemuck::cast(to_bytes(planes));
     }
 }
 
 pub type Codes = [u8; ROWS];
-
-/// Exchanges the bits of `mask` in each plane with those `BY` higher in the plane `BY` before it.
-#[inline(always)]
-fn swap<S: Simd, const BY: usize>(planes: &mut [u64x4<S>; BITS], mask: u8) {
-    for pair in 0..BITS / 2 {
-        let first = pair / BY * 2 * BY + pair % BY;
-        let differing =
-            (planes[first] >> BY as u32 ^ planes[first + BY]) & u64::from_ne_bytes([mask; 8]);
-        planes[first] ^= differing << BY as u32;
-        planes[first + BY] ^= differing;
-    }
-}

@@ -1,45 +1,19 @@
-//! Sets of rows, and the index from which they give the rows that pass any test.
+//! The index of a block's keys, which gives the rows that pass any test.
 //!
 //! A set for each threshold would take too long to fill. So a key is cut into a high and a low
 //! digit, and each value of each digit has the set of rows that reach it. Three of those sets tell
 //! which rows reach a key.
 
-use bytemuck::{Pod, Zeroable};
 use fearless_simd::{prelude::*, u64x4};
 
+use crate::bitmap::Bitmap;
 use crate::members::bins::{Binner, MISSING};
-
-/// The most rows in a block.
-pub const ROWS: usize = 256;
-const BYTES: usize = ROWS / 8;
-
-/// Row `r` is bit `r / 32` of byte `r % 32`, so that eight sets turn into bytes by mere shifts.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(32))]
-pub struct Bitmap(pub [u8; BYTES]);
 
 /// A position in a block's table of bitmaps.
 pub type Slot = u16;
 /// The table starts with the empty set and the full one.
 pub const NOBODY: Slot = 0;
 pub const EVERYBODY: Slot = 1;
-
-impl Bitmap {
-    #[inline(always)]
-    pub fn load<S: Simd>(self, simd: S) -> u64x4<S> {
-        u64x4::simd_from(simd, bytemuck::cast::<_, [u64; 4]>(self))
-    }
-
-    #[inline(always)]
-    pub fn of<S: Simd>(words: u64x4<S>) -> Self {
-        bytemuck::cast::<[u64; 4], _>(words.into())
-    }
-
-    #[inline(always)]
-    fn insert(&mut self, row: usize) {
-        self.0[row % BYTES] |= 1 << (row / BYTES);
-    }
-}
 
 /// One binner's run of the table.
 ///
@@ -85,15 +59,14 @@ impl Run {
     pub fn fill<S: Simd>(&self, simd: S, keys: &[u32], table: &mut [Bitmap]) -> bool {
         let run = &mut table[self.start..self.end];
         let Some(missing) = self.missing else {
-            keys.iter().enumerate().for_each(|(row, &code)| run[code as usize].insert(row));
+            Bitmap::insert_all(run, keys, |&code| code as usize);
             run.iter_mut().for_each(|rows| *rows = Bitmap::of(!rows.load(simd)));
             return false;
         };
         let (highs, lows) = run.split_at_mut(missing + 1);
-        for (row, &key) in keys.iter().enumerate() {
-            highs[(key as usize >> self.low_bits).min(missing)].insert(row);
-            lows[key as usize & (lows.len() - 1)].insert(row);
-        }
+        let (low_bits, last_low) = (self.low_bits, lows.len() - 1);
+        Bitmap::insert_all(highs, keys, |&key| (key as usize >> low_bits).min(missing));
+        Bitmap::insert_all(lows, keys, |&key| key as usize & last_low);
         for digits in [&mut highs[..missing], lows] {
             let mut reaching = u64x4::splat(simd, 0);
             for rows in digits.iter_mut().rev() {

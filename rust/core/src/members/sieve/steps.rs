@@ -7,11 +7,11 @@
 
 use std::ops::Range;
 
-use bytemuck::Zeroable;
 use fearless_simd::{prelude::*, u64x4};
 
-use super::bitmaps::{Bitmap, EVERYBODY, NOBODY, ROWS, Run, Slot};
+use super::runs::{EVERYBODY, NOBODY, Run, Slot};
 use crate::Matrix;
+use crate::bitmap::{Bitmap, ROWS};
 use crate::members::bins::{Binner, Test};
 use crate::members::nodes::{Kind, Trees};
 
@@ -120,8 +120,8 @@ impl Sieve {
     /// Indexes at most [`ROWS`] rows, with the binners that the sieve was built from.
     #[inline(always)]
     pub fn index<S: Simd>(&self, simd: S, binners: &[Binner], rows: Matrix) -> Block<'_> {
-        let (mut table, mut has_gaps) = (vec![Bitmap::zeroed(); self.n_slots], false);
-        table[usize::from(EVERYBODY)] = Bitmap([u8::MAX; _]);
+        let (mut table, mut has_gaps) = (vec![Bitmap::EMPTY; self.n_slots], false);
+        table[usize::from(EVERYBODY)] = Bitmap::FULL;
         let (values, keys) = (&mut [0.0; ROWS][..rows.n_rows()], &mut [0; ROWS][..rows.n_rows()]);
         for (binner, run) in binners.iter().zip(&self.runs) {
             binner.find_keys(rows, values, keys);
@@ -151,7 +151,7 @@ impl Block<'_> {
     #[inline(always)]
     pub(super) fn sift<S: Simd>(&mut self, simd: S, tree: usize) -> &[Bitmap] {
         let [intersections, steps] = self.sieve.trees[tree].clone();
-        let table = &mut self.table[..];
+        let (table, has_gaps) = (&mut self.table[..], self.has_gaps);
         for &Intersection { of, into } in &self.sieve.intersections[intersections] {
             let mut common = u64x4::splat(simd, u64::MAX);
             for slot in of {
@@ -168,7 +168,7 @@ impl Block<'_> {
             };
             let Step { digits: [high, low], missing, between: [left, right] } = *step;
             let mut passing = get(high, 0) & get(low, 0) | get(high, 1);
-            if self.has_gaps {
+            if has_gaps {
                 passing |= get(missing, 0);
             }
             let beyond = passing & get(left, 0) | get(right, 0);

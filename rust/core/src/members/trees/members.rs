@@ -5,10 +5,11 @@ use serde::Deserialize;
 
 use super::leaves::Leaves;
 use super::sifted::Sifted;
+use crate::bitmap::ROWS;
 use crate::members::group::{Group, PoolShape};
 use crate::members::nodes::{Kind, NodeState, Trees};
 use crate::members::outputs::{Class, Outputs};
-use crate::members::sieve::{ROWS, Sieve};
+use crate::members::sieve::Sieve;
 use crate::members::walk::Walker;
 use crate::state::{Vector, indices};
 use crate::{Matrix, Result, ensure};

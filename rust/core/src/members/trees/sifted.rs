@@ -5,10 +5,11 @@ use foldhash::HashMap;
 
 use super::leaves::Leaves;
 use crate::Matrix;
+use crate::bitmap::ROWS;
 use crate::members::bins::{Binner, Input, bin_splits};
 use crate::members::nodes::{NodeState, Trees};
 use crate::members::outputs::{Class, Outputs};
-use crate::members::sieve::{Codes, Coding, ROWS, Sieve};
+use crate::members::sieve::{Codes, Coding, Sieve};
 
 /// Trees whose outputs are written in one pass over the rows.
 const TOGETHER: usize = 32;
