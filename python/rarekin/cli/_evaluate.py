@@ -17,7 +17,7 @@ from rarekin.io._dataset import _TARGET_NAME
 from rarekin.io._source import listing
 from rarekin.model._extras import import_extra
 from rarekin.model._predictor import Predictor
-from rarekin.model.bags._grouping import group_rows
+from rarekin.model.bags._grouping import group_rows, owners_of, value_per_bag
 from rarekin.training._folds import Indices
 
 
@@ -84,11 +84,10 @@ def _read_truth(file: QueryFile, target: str, predictor: Predictor) -> Indices |
         raise batch.error(row, message)
     if file.bag is not None:
         _, order, offsets = group_rows(as_bag_ids(batch, file.bag))
-        of_bags = truth[order[offsets[:-1]]]
-        if (differs := truth[order] != np.repeat(of_bags, np.diff(offsets))).any():
+        truth, differing = value_per_bag(truth[order], owners_of(offsets))
+        if differing is not None:
             message = f"column {target!r} differs from the first row of this bag."
-            raise batch.error(int(order[differs.argmax()]), message)
-        truth = of_bags
+            raise batch.error(int(order[differing]), message)
     if truth.min() == truth.max():
         raise file.source.error(f"column {target!r} has one class, and at least two are needed.")
     return truth

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rarekin.io._dataset import Dataset
 from rarekin.model._schema import Floats
+from rarekin.model.bags._grouping import value_per_bag
 from rarekin.training._calendar import days_of_numbers, days_of_parts, find_date_parts
 from rarekin.training._folds import Indices, encode_groups, join_units
 
@@ -57,8 +58,8 @@ class Roles:
         names = [name for name in ids if name in self._table and name not in self.group_names]
         coded = {name: pd.factorize(self._table[name])[0] for name in names}
         for name in sorted(names, key=lambda name: -coded[name].max()):
-            codes = self._firsts(coded[name])
-            if self._bags is not None and (codes[self._bags] != coded[name]).any():
+            codes, differing = self._per_bag(coded[name])
+            if differing is not None:
                 continue  # It names the instances.
             own = _as_groups(codes)
             joined = join_units(self.groups, own)
@@ -109,14 +110,14 @@ class Roles:
             raise self._rows.source.error(f"{option} cannot take column {name!r}, which {role}.")
         return self._table[name]
 
-    def _firsts(self, values: np.ndarray) -> np.ndarray:
-        return values if self._bags is None else values[np.unique(self._bags, return_index=True)[1]]
+    def _per_bag(self, values: np.ndarray) -> tuple[np.ndarray, int | None]:
+        return (values, None) if self._bags is None else value_per_bag(values, self._bags)
 
     def _one_each(self, name: str, values: np.ndarray) -> np.ndarray:
-        firsts = self._firsts(values)
-        if self._bags is not None and (differs := firsts[self._bags] != values).any():
+        firsts, differing = self._per_bag(values)
+        if differing is not None:
             message = f"column {name!r} differs within a bag. Give all its rows the same value."
-            raise self._rows.source.error(message, self._rows.places[differs.argmax()])
+            raise self._rows.source.error(message, self._rows.places[differing])
         return firsts
 
 

@@ -6,7 +6,13 @@ from typing import Any, Self, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rarekin.model.bags._grouping import column_values, group_rows, offsets_of
+from rarekin.model.bags._grouping import (
+    column_values,
+    group_rows,
+    offsets_of,
+    owners_of,
+    value_per_bag,
+)
 from rarekin.model.bags._instances import Origin, detach_columns, show_instances
 from rarekin.model.bags._stacking import bag_table, stack_bags
 from rarekin.model.columns import Name
@@ -266,11 +272,10 @@ class Bags:
         return list(self.feature_names) if self.feature_names else self._integer_names
 
     def _label_per_bag(self, row_labels: np.ndarray) -> np.ndarray:
-        labels = row_labels[self.offsets[:-1]]
-        differs = row_labels != np.repeat(labels, self.sizes)
-        if differs.any():
-            row = differs.argmax()
-            bag = np.searchsorted(self.offsets, row, side="right") - 1
+        owners = owners_of(self.offsets)
+        labels, row = value_per_bag(row_labels, owners)
+        if row is not None:
+            bag = owners[row]
             raise ValueError(
                 f"The rows of bag {self.ids[bag]} carry different labels, {labels[bag]} and "
                 f"{row_labels[row]}. Give every row its bag's label."

@@ -36,3 +36,15 @@ def group_rows(row_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray, NDArray[np.
     order = np.argsort(numbers, kind="stable")
     offsets = offsets_of(np.bincount(numbers))
     return row_ids[order[offsets[:-1]]], order, offsets
+
+
+def owners_of(offsets: NDArray[np.int64]) -> NDArray[np.intp]:
+    """The number of each row's bag."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def value_per_bag(values: np.ndarray, owners: NDArray[np.intp]) -> tuple[np.ndarray, int | None]:
+    """The value of each bag's first row, and the first row that differs from its bag's, if any."""
+    firsts = values[np.unique(owners, return_index=True)[1]]
+    differs = firsts[owners] != values
+    return firsts, int(differs.argmax()) if differs.any() else None
