@@ -111,3 +111,31 @@ def test_errors_name_the_cause():
         encode_bags(columns, [[{"a": 1, "b": 1}], [{"a": 1, "b": np.inf}]])
     with pytest.raises(ValueError, match="'a' has over 1,000 categories"):
         Bags([[{"a": f"u{row}"} for row in range(1001)]])
+
+
+@pytest.mark.parametrize("container", NAMED.values(), ids=NAMED)
+@pytest.mark.parametrize("size", [2, 70])
+@pytest.mark.parametrize("first", [[1, 2, 3], [0.5, None, 2.0], ["C", None, "O"], [True, False]])
+def test_a_list_of_tables_is_their_long_table(container, size, first):
+    def table(rows):
+        cells = [first[row % len(first)] for row in rows]
+        return container({"first": cells, "second": [row / 4 for row in rows]})
+
+    rows = range(4 * size)
+    whole = Bags.from_offsets(table(rows), np.arange(5) * size)
+    tables = [table(rows[start : start + size]) for start in rows[::size]]
+    columns = fit_bag_columns(whole)
+    encoded = encode_bags(columns, tables), encode_bags(columns, whole)
+    for found, expected in [(Bags(tables), whole), encoded]:
+        assert_array_equal(found.instances, expected.instances)
+        assert_array_equal(found.offsets, expected.offsets)
+        assert found.feature_names == expected.feature_names
+
+
+@pytest.mark.parametrize("other", [[1.0, 2.0], ["C", "O"]])
+@pytest.mark.parametrize("bad", [np.inf, "many"])
+def test_a_bad_cell_among_frames_is_named_with_its_bag(other, bad):
+    good, damaged = (pd.DataFrame({"other": other, "x": [0.5, last]}) for last in (1.5, bad))
+    with pytest.raises(CellError, match="in bag 2") as caught:
+        encode_bags(fit_bag_columns([good, good]), [good, good, damaged])
+    assert (caught.value.row, caught.value.column) == (1, "x")

@@ -1,15 +1,17 @@
 """Bags as the features of a model's columns."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rarekin.model.bags._bags import Bags, listed_bags
+from rarekin.model.bags._frames import join_frames
 from rarekin.model.bags._grouping import offsets_of
 from rarekin.model.bags._instances import columns_behind
 from rarekin.model.bags._stacking import bag_table, naming_bag
-from rarekin.model.columns import Columns, Layout, Matrix
+from rarekin.model.columns import CellError, Columns, Layout, Matrix
 from rarekin.model.columns._learning import warn_of_guesses
 from rarekin.model.columns._tables import ArrayTable, Table
 
@@ -55,6 +57,12 @@ def _encode_each(columns: Columns, bags: list[Any]) -> Bags:
     """Bags that are still as the user gave them are read by the model's own columns."""
     if columns.are_features and any("=" in str(name) for name in columns.names or ()):
         return encode_bags(columns, Bags(bags))
+    if (frames := join_frames(bags, as_cells=not columns.are_features)) is not None:
+        # A bad cell is met again below, where its bag is known.
+        with suppress(CellError):
+            (instances,) = columns.encode_each([frames])
+            columns.check_finite(instances)
+            return _encoded(columns, instances, offsets_of(list(map(len, bags))), None)
     matrices: list[Matrix] = []
     tables = (bag_table(bag, f"Bag {position}") for position, bag in enumerate(bags))
     with naming_bag(matrices.__len__):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rarekin import _core
+from rarekin.model.bags._frames import join_frames
 from rarekin.model.bags._instances import detach_columns, factorized
 from rarekin.model.columns import CellError
 from rarekin.model.columns._cells import Coded
@@ -40,6 +41,12 @@ def stack_bags(bags: list[Any], ids: np.ndarray) -> tuple[Table, list[int]]:
     """All instances, with the columns of the first bag, and the size of each bag."""
     if set(map(type, bags)) == {np.ndarray} and _are_alike(bags):
         return ArrayTable(np.concatenate(bags, dtype=np.float64)), list(map(len, bags))
+    if (frames := join_frames(bags)) is not None:
+        # A bad cell is met again below, where its bag is known.
+        with suppress(CellError):
+            columns = range(frames.shape[1])
+            whole = frames if frames.holds_plain_numbers() else detach_columns(frames, columns)
+            return whole, list(map(len, bags))
     tables = [bag_table(bag, f"Bag {name}") for name, bag in zip(ids, bags, strict=True)]
     first, sizes = tables[0], [table.shape[0] for table in tables]
     positions = [
@@ -47,7 +54,6 @@ def stack_bags(bags: list[Any], ids: np.ndarray) -> tuple[Table, list[int]]:
     ]
     if set(map(type, tables)) == {RowTable} and first.names is None:
         joined = RowTable(list(chain.from_iterable(table.data for table in tables)))
-        # A bad cell is met again below, where its bag is known.
         with suppress(CellError):
             return detach_columns(joined, range(first.shape[1])), sizes
     if not first.declared_categorical():
