@@ -10,6 +10,7 @@ from rarekin import _core
 from rarekin.model._classes import Classes
 from rarekin.model._schema import to_tree
 from rarekin.model._space import Metric
+from rarekin.model.bags import Bags
 from rarekin.model.columns import Columns, Layout, Matrix
 from rarekin.model.fuzzy._model import FuzzyModel
 from rarekin.model.fuzzy._settings import Settings
@@ -39,7 +40,10 @@ def read_rows(X: Any) -> TrainingSet:
 def read_bags(X: Any, metric: Metric, scale: Scale | None) -> TrainingSet:
     columns, bags = encode_training_bags(X)
     ids = bags.ids.tolist() if bags.ids.dtype.kind in "iu" else list(map(str, bags.ids))
-    arrays: BagArrays = {"instances": bags.instances.copy(), "offsets": bags.offsets.copy()}
+    # Separate bags have been stacked into an array that the caller cannot overwrite.
+    is_own = not isinstance(X, Bags) and bags.instances.flags.owndata
+    instances = bags.instances if is_own else bags.instances.copy()
+    arrays: BagArrays = {"instances": instances, "offsets": bags.offsets.copy()}
     return TrainingSet(columns, arrays, fit_similarity(bags.instances, metric, scale), ids)
 
 
