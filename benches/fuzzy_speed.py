@@ -1,6 +1,6 @@
 """Speed, growth and memory of the fuzzy and fuzzy rough classifiers.
 
-python -m benches.fuzzy_speed {bags FOLDER, rows, growth, memory}
+python -m benches.fuzzy_speed {bags FOLDER, extras FOLDER, rows, growth, large}
 """
 
 import argparse
@@ -8,17 +8,21 @@ import resource
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import compress
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 
 from benches._bag_data import BIRDS, COREL, read
 from benches._common import THREADS, print_machine, print_table, seconds
 from benches._numpy_bags import Baseline
-from rarekin import BFMIC, BFRMIC, FRNN, FROVOCO, IFMIC, IFRMIC, IFROWANN, Bags
+from rarekin import BFMIC, BFRMIC, FRNN, FROVOCO, IFMIC, IFRMIC, IFROWANN, Bags, RarekinClassifier
 
 FUZZY_BFRMIC = BFRMIC(membership="MaxAdd", weights="W4")
 
@@ -121,29 +125,68 @@ def growth() -> Iterator[list[str]]:
         ]
 
 
-def memory() -> Iterator[list[str]]:
+def extras(folder: Path) -> Iterator[list[str]]:
+    """What explanations and data frames cost, in times of `predict`."""
+    for title, name in {"Corel": COREL, "Birds": BIRDS}.items():
+        bags, y = read(folder, name)
+        held_out = np.arange(len(y)) % 5 == 0
+        names = [f"x{column}" for column in range(bags.n_features)]
+        bags = Bags(bags, feature_names=names)
+        queries = bags[held_out]
+        frames = [pd.DataFrame(bag, columns=list(names)) for bag in queries]
+        for model in (BFRMIC(), BFMIC(), IFRMIC(), IFMIC()):
+            model.fit(bags[~held_out], y[~held_out])
+            calls = [(model.predict, queries), (model.explain, queries), (model.predict, frames)]
+            usual, *others = (seconds(partial(*call), 0.2) for call in calls)
+            ratios = (f"{other / usual:.1f}×" for other in others)
+            yield [title, type(model).__name__, f"{usual * 1e3:.1f} ms", *ratios]
+    (X, y), (queries, _) = random_data(10_000, None), random_data(2000, None, seed=1)
+    for model in (IFROWANN(), FRNN(), FROVOCO()):
+        model.fit(X, y)
+        usual, other = (seconds(partial(f, queries), 0.2) for f in (model.predict, model.explain))
+        figures = [f"{usual * 1e3:.1f} ms", f"{other / usual:.1f}×", ""]
+        yield ["10,000 × 10 rows", type(model).__name__, *figures]
+
+
+def fit_large(model) -> list[str]:
+    """Run in a process of its own, whose peak memory is then the model's and the data's."""
+
     def peak() -> str:
         unit = 1 if sys.platform == "darwin" else 1024
         return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6:.0f} MB"
 
-    (bags, y), (queries, _) = random_data(20_000, 10), random_data(2000, 10, seed=1)
-    yield ["The interpreter and the data", peak()]
-    for model in (BFRMIC(), FUZZY_BFRMIC, IFRMIC()):
-        fit_and_score(clone(model), bags, y, queries)
-        yield [repr(model), peak()]
+    rng, y = np.random.default_rng(0), np.arange(1500) % 5 == 0
+    bags = [rng.normal(size=(100, 100)) for _ in y]
+    for bag in compress(bags, y):
+        bag[:10] += 0.5
+    before, started = peak(), time.perf_counter()
+    model.fit(bags[:1200], y[:1200])
+    fitted = time.perf_counter()
+    model.predict(bags[1200:])
+    times = fitted - started, time.perf_counter() - fitted
+    return [f"`{model!r}`", *(f"{part:.1f} s" for part in times), peak(), before]
+
+
+def large() -> Iterator[list[str]]:
+    for model in (BFRMIC(), BFMIC(), IFRMIC(), IFMIC(), FUZZY_BFRMIC, RarekinClassifier()):
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            yield pool.submit(fit_large, model).result()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=["bags", "rows", "growth", "memory"])
+    parser.add_argument("part", choices=["bags", "extras", "rows", "growth", "large"])
     parser.add_argument("folder", type=Path, nargs="?", help="the folder of the public bag files")
     arguments = parser.parse_args()
-    if arguments.part == "bags" and arguments.folder is None:
-        parser.error("bags needs the folder of the public bag files")
+    if arguments.part in ("bags", "extras") and arguments.folder is None:
+        parser.error(f"{arguments.part} needs the folder of the public bag files")
     print_machine()
     if arguments.part == "bags":
         header = ["Data", "Method", "rarekin", "NumPy, tuned", "NumPy, vectorised"]
         print_table(header, beside_numpy(arguments.folder))
+    elif arguments.part == "extras":
+        header = ["Data", "Method", "`predict`", "`explain`", "A list of DataFrames"]
+        print_table(header, extras(arguments.folder))
     elif arguments.part == "rows":
         rates = ["Peer, rows/s", "One thread", f"{THREADS} threads"]
         print_table(["Method", "Classes", *rates, "One row", "Fit"], beside_frlearn())
@@ -152,7 +195,7 @@ def main() -> None:
         header = ["Method", "ms", "One query, µs", *tenfold, f"Gain from {THREADS} threads"]
         print_table(header, growth())
     else:
-        print_table(["After", "Peak of the process so far"], memory())
+        print_table(["Model", "Fit", "Predict", "Peak memory", "Before the fit"], large())
 
 
 if __name__ == "__main__":
