@@ -77,6 +77,14 @@ def test_matches_are_the_closest_instances(model):
         assert_allclose(witness.matches, expected)
 
 
+def test_tied_matches_go_to_the_earlier_instances():
+    steps = np.arange(9.0)[:, None]
+    model = BFMIC().fit([2 * steps, 100 + 7 * steps], [0, 1])
+    for first in range(1, 11, 2):
+        (witness,) = model.explain([first + 2 * steps[:4]])[0].predicted.witnesses
+        assert [match[:2] for match in witness.matches] == [(n, first // 2 + n) for n in range(3)]
+
+
 def test_printing_names_bags_by_their_ids():
     bags = Bags([[[0], [1]], [[9], [10]]], ids=["ethanol", "musk"])
     found = BFRMIC().fit(bags, ["no", "yes"]).explain([[[5], [10]]] * 7)

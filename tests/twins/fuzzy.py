@@ -42,11 +42,13 @@ def up(family, values, k=None):
 
 def instance_similarity(training, metric, scale, diameter=None):
     """The function from two sets of instances to their matrix of similarities."""
-    spread = {"standard": training.std(0), "range": np.ptp(training, axis=0)}.get(scale, 1.0)
-    centre = {"standard": training.mean(0), "range": training.min(0)}.get(scale, 0.0)
-    varies = (np.ptp(training, axis=0) > 0) | (scale is None)
+    mean, low, high = (summary(training, axis=0) for summary in (np.nanmean, np.nanmin, np.nanmax))
+    spread = {"standard": np.nanstd(training, axis=0), "range": high - low}.get(scale, 1.0)
+    centre = {"standard": mean, "range": low}.get(scale, 0.0)
+    varies = (high > low) | (scale is None)
 
     def scaled(rows):
+        rows = np.where(np.isnan(rows), mean, rows)
         return np.where(varies, (rows - centre) / np.where(varies, spread, 1), 0)
 
     def cosine(a, b):

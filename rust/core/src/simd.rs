@@ -4,6 +4,7 @@
 //! through `dispatch!` once per block of work.
 
 pub use fearless_simd::Level;
+use fearless_simd::Simd;
 
 /// Every usable level with its name, the fastest first.
 pub fn levels() -> Vec<(&'static str, Level)> {
@@ -20,6 +21,12 @@ pub fn levels() -> Vec<(&'static str, Level)> {
     #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     let found = [Some(("scalar", best))];
     found.into_iter().flatten().collect()
+}
+
+/// Whether an instruction set has 32 registers of 512 bits, which larger tiles need.
+#[inline(always)]
+pub fn has_wide_registers<S: Simd>(_: S) -> bool {
+    size_of::<S::u32s>() == 64
 }
 
 /// The positions of the set bits of `word`, lowest first.

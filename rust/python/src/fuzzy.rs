@@ -1,6 +1,7 @@
 //! The fuzzy and fuzzy rough classifiers.
 
 use numpy::{PyArray1, PyArray2};
+use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use rarekin_core::fuzzy::{Bags, Classifier, Evidence};
 
@@ -11,10 +12,25 @@ use crate::tree::Tree;
 /// A class and its witnesses: bag, weight, similarity and matched instances.
 type EvidenceTuple = (usize, Vec<(usize, f64, f64, Vec<(usize, usize, f64)>)>);
 
-type Contests = Vec<[EvidenceTuple; 2]>;
+/// For each query, the evidence for its two likeliest classes. Few are ever looked at, so each
+/// becomes Python objects only then.
+#[pyclass(frozen, module = "rarekin._core")]
+pub struct Contests(Vec<[Evidence; 2]>);
 
-fn evidence_tuple(evidence: Evidence) -> EvidenceTuple {
-    let witnesses = evidence.witnesses.into_iter().map(|witness| {
+#[pymethods]
+impl Contests {
+    fn __len__(&self) -> usize {
+        self.0.len()
+    }
+
+    fn __getitem__(&self, query: usize) -> PyResult<[EvidenceTuple; 2]> {
+        let sides = self.0.get(query).ok_or_else(|| PyIndexError::new_err("no such query"))?;
+        Ok(sides.each_ref().map(evidence_tuple))
+    }
+}
+
+fn evidence_tuple(evidence: &Evidence) -> EvidenceTuple {
+    let witnesses = evidence.witnesses.iter().map(|witness| {
         let matches = witness.matches.iter();
         let matches = matches.map(|m| (m.query_instance, m.training_instance, m.similarity));
         (witness.bag, witness.weight, witness.similarity, matches.collect())
@@ -23,14 +39,31 @@ fn evidence_tuple(evidence: Evidence) -> EvidenceTuple {
 }
 
 #[pyclass(frozen, module = "rarekin._core")]
-pub struct FuzzyClassifier(Classifier);
+pub struct FuzzyClassifier {
+    model: Classifier<'static>,
+    /// The arrays that `model` reads. Sharing them with the state spares a second training set.
+    _arrays: Vec<Py<PyAny>>,
+}
+
+impl FuzzyClassifier {
+    /// `model` must borrow from nothing but the arrays of `source`.
+    fn keeping(model: Classifier, source: &Tree) -> Self {
+        let _arrays = if model.is_filtered() { source.arrays() } else { Vec::new() };
+        // SAFETY: the arrays live as long as the model, since they are kept beside it and dropped
+        // after it. NumPy moves no array's data while it is referenced, and these belong to a
+        // fitted state, which nothing writes to.
+        let model = unsafe { std::mem::transmute::<Classifier<'_>, Classifier<'static>>(model) };
+        Self { model, _arrays }
+    }
+}
 
 #[pymethods]
 impl FuzzyClassifier {
     #[new]
     fn new(py: Python, state: Tree, threads: usize) -> PyResult<Self> {
-        let state = state.read()?;
-        run(py, threads, |executor| Classifier::restore(&state, executor)).map(Self)
+        let fields = state.read()?;
+        let model = run(py, threads, |executor| Classifier::restore(&fields, executor))?;
+        Ok(Self::keeping(model, &state))
     }
 
     /// The classifier, with the table and the spread that it learned.
@@ -41,10 +74,16 @@ impl FuzzyClassifier {
         data: Tree,
         threads: usize,
     ) -> PyResult<(Self, Bound<'py, PyArray1<f64>>, f64)> {
-        let (settings, data) = (settings.read()?, data.read()?);
+        let (settings, fields) = (settings.read()?, data.read()?);
         let (model, table, spread) =
-            run(py, threads, |executor| Classifier::fit(settings, &data, executor))?;
-        Ok((Self(model), PyArray1::from_vec(py, table), spread))
+            run(py, threads, |executor| Classifier::fit(settings, &fields, executor))?;
+        Ok((Self::keeping(model, &data), PyArray1::from_vec(py, table), spread))
+    }
+
+    /// Whether an integer filter finds the instances that matter.
+    #[getter]
+    fn is_filtered(&self) -> bool {
+        self.model.is_filtered()
     }
 
     fn predict<'py>(
@@ -55,8 +94,8 @@ impl FuzzyClassifier {
         threads: usize,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let (queries, output): (Bags, _) = (queries.read()?, output.read()?);
-        filled(py, [queries.n_bags(), self.0.n_classes()], |out| {
-            run(py, threads, |executor| self.0.predict(queries, output, out, executor))
+        filled(py, [queries.n_bags(), self.model.n_classes()], |out| {
+            run(py, threads, |executor| self.model.predict(queries, output, out, executor))
         })
     }
 
@@ -67,8 +106,8 @@ impl FuzzyClassifier {
         threads: usize,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let queries: Bags = queries.read()?;
-        filled(py, [queries.n_bags(), self.0.n_units()], |out| {
-            run(py, threads, |executor| self.0.similarities(queries, out, executor))
+        filled(py, [queries.n_bags(), self.model.n_units()], |out| {
+            run(py, threads, |executor| self.model.similarities(queries, out, executor))
         })
     }
 
@@ -83,11 +122,12 @@ impl FuzzyClassifier {
     ) -> PyResult<(Bound<'py, PyArray2<f64>>, Contests)> {
         let (training, queries): (_, Bags) = (training.read()?, queries.read()?);
         let mut found = Vec::new();
-        let probabilities = filled(py, [queries.n_bags(), self.0.n_classes()], |out| {
-            found =
-                run(py, threads, |executor| self.0.explain(training, queries, top, out, executor))?;
+        let probabilities = filled(py, [queries.n_bags(), self.model.n_classes()], |out| {
+            found = run(py, threads, |executor| {
+                self.model.explain(training, queries, top, out, executor)
+            })?;
             Ok(())
         })?;
-        Ok((probabilities, found.into_iter().map(|sides| sides.map(evidence_tuple)).collect()))
+        Ok((probabilities, Contests(found)))
     }
 }

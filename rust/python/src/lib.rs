@@ -25,7 +25,7 @@ mod _core {
     #[pymodule_export]
     use super::committee::{Committees, PyRegion, derive_features, weighted_sums};
     #[pymodule_export]
-    use super::fuzzy::FuzzyClassifier;
+    use super::fuzzy::{Contests, FuzzyClassifier};
     #[pymodule_export]
     use super::neighbours::NeighbourIndex;
     #[pymodule_export]

@@ -28,17 +28,34 @@ pub enum Tree<'py> {
 
 pub trait Buffer {
     fn bytes(&self) -> PyResult<&[u8]>;
+
+    /// The array that owns the bytes.
+    fn owner(&self) -> Py<PyAny>;
 }
 
 impl<T: Element + numpy::Element> Buffer for PyReadonlyArrayDyn<'_, T> {
     fn bytes(&self) -> PyResult<&[u8]> {
         slice(self).map(bytemuck::cast_slice)
     }
+
+    fn owner(&self) -> Py<PyAny> {
+        self.as_any().clone().unbind()
+    }
 }
 
 impl<'py> Tree<'py> {
     pub fn read<'a, T: Deserialize<'a>>(&'a self) -> PyResult<T> {
         T::deserialize(self).map_err(|error| PyValueError::new_err(error.to_string()))
+    }
+
+    /// Every array in the tree.
+    pub fn arrays(&self) -> Vec<Py<PyAny>> {
+        match self {
+            Self::List(items) => items.iter().flat_map(Self::arrays).collect(),
+            Self::Map(map) => map.iter().flat_map(|(_, item)| item.arrays()).collect(),
+            Self::Bytes(array) => vec![array.owner()],
+            _ => Vec::new(),
+        }
     }
 
     fn of(value: &Bound<'py, PyAny>) -> PyResult<Self> {

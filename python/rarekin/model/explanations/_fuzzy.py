@@ -110,7 +110,7 @@ class FuzzyExplanation(LazyExplanation[Reason]):
         classes: NDArray[Any],
         probabilities: NDArray[np.float64],
         predicted: NDArray[Any],
-        contests: list[Any],
+        contest_of: Callable[[int], list[Any]],
         training: TrainingSet,
         instances_of: Callable[[int], tuple[int, list[Instance]]],
     ) -> Self:
@@ -119,7 +119,7 @@ class FuzzyExplanation(LazyExplanation[Reason]):
 
         def witness(place: int, weight: float, similarity: float, matches: list[Any]) -> Witness:
             name = place if training.ids is None else training.ids[place]
-            matches = [Match(*match) for match in matches if training.of_bags]
+            matches = [Match(*match) for match in matches]
             return Witness(place, name, names[training.labels[place]], weight, similarity, matches)
 
         def reason(row: int) -> Reason:
@@ -127,7 +127,7 @@ class FuzzyExplanation(LazyExplanation[Reason]):
             first, second = (
                 Evidence(names[side], shares[side], [witness(*fields) for fields in witnesses])
                 for side, witnesses in sorted(
-                    contests[row], key=lambda own: own[0] != predicted[row]
+                    contest_of(row), key=lambda own: own[0] != predicted[row]
                 )
             )
             kind = "bag" if training.of_bags else "row"

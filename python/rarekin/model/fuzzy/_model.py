@@ -1,7 +1,9 @@
 """A fitted fuzzy or fuzzy rough classifier."""
 
 import copy
+from bisect import bisect_right
 from collections.abc import Callable
+from itertools import accumulate
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -73,6 +75,11 @@ class FuzzyModel(Model):
         of_bags = self.takes_bags or self.classifier.settings.relation is PlainRelation.PRECOMPUTED
         probabilities = joined([probabilities for probabilities, _ in parts])
         predicted = self.decide(probabilities)
+        starts = [0, *accumulate(len(contests) for _, contests in parts)]
+
+        def contest(row: int) -> list[Any]:
+            part = bisect_right(starts, row) - 1
+            return parts[part][1][row - starts[part]]
 
         def instances(row: int) -> tuple[int, list[Instance]]:
             judged = self._rarer if len(self.classes) == 2 else predicted[row]
@@ -82,7 +89,7 @@ class FuzzyModel(Model):
             self.classes.labels,
             probabilities,
             predicted,
-            [contest for _, contests in parts for contest in contests],
+            contest,
             TrainingSet(data.labels, self.bag_ids, of_bags),
             instances,
         )

@@ -55,6 +55,11 @@ impl<'a> Bags<'a> {
         self.offsets.map_or(self.instances.n_rows(), |offsets| offsets.len() - 1)
     }
 
+    /// Whether these were given as bags, rather than as rows.
+    pub fn has_offsets(&self) -> bool {
+        self.offsets.is_some()
+    }
+
     /// The rows of one bag.
     pub fn rows(&self, bag: usize) -> Range<usize> {
         self.start(bag)..self.start(bag + 1)

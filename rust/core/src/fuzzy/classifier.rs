@@ -5,10 +5,9 @@ use std::ops::Range;
 use serde::Deserialize;
 
 use super::bags::{Bags, runs};
-use super::instance_scan::Shortlists;
 use super::owa::{Family, Owa};
 use super::rule::{Rule, Scorer};
-use super::scan::{Distances, Scratch, Target};
+use super::scan::{Coverage, Distances, Scratch, Target};
 use super::state::{Data, FuzzyState, Learned, Membership, Relation, Settings};
 use super::terms::{TIE_BREAK, Terms};
 use super::training::Training;
@@ -31,21 +30,20 @@ pub enum Output {
     Probabilities,
 }
 
-pub struct Classifier {
-    pub(super) training: Training,
+pub struct Classifier<'a> {
+    pub(super) training: Training<'a>,
     pub(super) scorer: Scorer,
     pub(super) terms: Terms,
     pub(super) pooling: Family,
-    shortlists: Option<Shortlists>,
     signatures: Vec<f64>,
     spread: f64,
 }
 
-impl Classifier {
+impl<'a> Classifier<'a> {
     /// Returns the classifier, and the table and the spread of its [`Learned`].
     pub fn fit(
         settings: Settings,
-        data: &Data,
+        data: &Data<'a>,
         executor: &Executor,
     ) -> Result<(Self, Vec<f64>, f64)> {
         let mut model = Self::assemble(settings, data, executor)?;
@@ -63,13 +61,19 @@ impl Classifier {
     }
 
     /// Rebuilds a fitted classifier without measuring the training set again.
-    pub fn restore(state: &FuzzyState, executor: &Executor) -> Result<Self> {
+    pub fn restore(state: &FuzzyState<'a>, executor: &Executor) -> Result<Self> {
         let FuzzyState { settings, ref data, learned: Learned { table, spread } } = *state;
         let mut model = Self::assemble(settings, data, executor)?;
         model.adopt(settings, &table)?;
         ensure!((TIE_BREAK..=1e6).contains(&spread), "the spread is out of range");
         model.spread = spread;
         Ok(model)
+    }
+
+    /// Whether an integer filter finds the instances that matter. Only then does the classifier go on
+    /// reading the training instances that it was given.
+    pub fn is_filtered(&self) -> bool {
+        self.training.is_filtered()
     }
 
     pub fn n_classes(&self) -> usize {
@@ -106,10 +110,10 @@ impl Classifier {
             }
         };
         let target = Target { out, width, sink };
-        self.training.scan(queries, 0..n_bags, None, target, executor)
+        self.training.scan(queries, 0..n_bags, Coverage::All, target, executor)
     }
 
-    fn assemble(settings: Settings, data: &Data, executor: &Executor) -> Result<Self> {
+    fn assemble(settings: Settings, data: &Data<'a>, executor: &Executor) -> Result<Self> {
         let labels = &data.labels;
         let mut seen = [false; MAX_CLASSES + 1];
         labels.iter().for_each(|&label| seen[label.min(MAX_CLASSES)] = true);
@@ -121,19 +125,13 @@ impl Classifier {
             settings.relation == Relation::Precomputed || data.bags.n_bags() == labels.len(),
             "each bag needs one label"
         );
-        let training = Training::new(settings.relation, data)?;
-        let (sizes, fuzzy) = (training.layout.class_sizes(), settings.membership.is_some());
+        let layout = Training::layout(settings.relation, data);
+        let (sizes, fuzzy) = (layout.class_sizes(), settings.membership.is_some());
         let scorer = Scorer::new(settings.rule, sizes.clone(), fuzzy)?;
         let terms = Terms::new(scorer.terms(), &sizes);
-        let shortlists = match (&training.packed, settings.relation, fuzzy) {
-            (Some(packed), Relation::InstanceToInstance, false) => {
-                let instances = data.bags.instances();
-                Some(Shortlists::new(packed, &training.layout, instances, &terms.needed, executor)?)
-            }
-            _ => None,
-        };
+        let training = Training::new(settings.relation, data, layout, &terms, executor)?;
         let (pooling, signatures) = (settings.pooling, Vec::new());
-        Ok(Self { training, scorer, terms, pooling, shortlists, signatures, spread: 1.0 })
+        Ok(Self { training, scorer, terms, pooling, signatures, spread: 1.0 })
     }
 
     fn adopt(&mut self, settings: Settings, table: &[f64]) -> Result<()> {
@@ -151,6 +149,7 @@ impl Classifier {
             let units = &self.training.layout.units;
             let column = |class| units.iter().map(|unit| table[unit * m + class]).collect();
             self.terms.to_class = (0..m).map(column).collect();
+            self.training.adopt(&self.terms);
         } else {
             self.signatures = table.to_vec();
         }
@@ -165,19 +164,21 @@ impl Classifier {
         executor: &Executor,
     ) -> Result<Vec<f64>> {
         let own = self.training.relation;
-        let other = match (own, relation) {
-            (Relation::InstanceToInstance, Relation::InstanceToBag { .. }) => {
-                Some(Training::new(relation, data)?)
-            }
-            _ => {
-                ensure!(own == relation && !own.probes_are_instances(), "the relations disagree");
-                None
-            }
-        };
-        let training = other.as_ref().unwrap_or(&self.training);
-        let sizes = training.layout.class_sizes();
+        let by_instance = own == Relation::InstanceToInstance;
+        ensure!(
+            match relation {
+                Relation::InstanceToBag { .. } => by_instance,
+                _ => own == relation && !by_instance,
+            },
+            "the relations disagree"
+        );
+        let layout = Training::layout(relation, data);
+        let sizes = layout.class_sizes();
         let terms =
             Terms::new(Scorer::new(Rule::Fuzzy { family }, sizes.clone(), false)?.terms(), &sizes);
+        let other = by_instance.then(|| Training::new(relation, data, layout, &terms, executor));
+        let other = other.transpose()?;
+        let training = other.as_ref().unwrap_or(&self.training);
         let mut table = table(self.n_units(), sizes.len())?;
         let sink = &|scratch: &mut Scratch, _, distances: Distances, out: &mut [f64]| {
             terms.evaluate(distances, scratch, out);
@@ -202,13 +203,7 @@ impl Classifier {
         for rows in runs(0..data.labels.len(), WAVE / m, |row| row) {
             let out = room(&mut wave, rows.len() * m);
             let target = Target { out, width: m, sink };
-            self.training.scan(
-                data.bags,
-                rows.clone(),
-                self.shortlists.as_ref(),
-                target,
-                executor,
-            )?;
+            self.training.scan(data.bags, rows.clone(), Coverage::Weighted, target, executor)?;
             for (affinities, &label) in out.chunks(m).zip(&data.labels[rows]) {
                 signatures[label * m..].iter_mut().zip(affinities).for_each(|(sum, a)| *sum += a);
             }
@@ -253,7 +248,7 @@ impl Classifier {
         executor: &Executor,
     ) -> Result<()> {
         let (n_bags, m, n_terms) = (queries.n_bags(), self.n_classes(), self.terms.list.len());
-        let shortlists = self.shortlists.as_ref().filter(|_| hidden.is_empty());
+        let coverage = if hidden.is_empty() { Coverage::Weighted } else { Coverage::All };
         let hide = |bag: usize, distances: &mut Distances| {
             hidden.get(bag).inspect(|&slots| distances.hide(slots.clone()));
         };
@@ -264,7 +259,7 @@ impl Classifier {
                 self.with_terms(distances, scratch, |terms| self.finish(terms, output, out));
             };
             let target = Target { out, width: m, sink };
-            return self.training.scan(queries, 0..n_bags, shortlists, target, executor);
+            return self.training.scan(queries, 0..n_bags, coverage, target, executor);
         }
         for wave in runs(0..n_bags, WAVE / n_terms, |bag| queries.start(bag)) {
             let owners: Vec<usize> =
@@ -275,7 +270,7 @@ impl Classifier {
                 self.terms.evaluate(distances, scratch, out);
             };
             let target = Target { out: &mut terms, width: n_terms, sink };
-            self.training.scan(queries, wave.clone(), shortlists, target, executor)?;
+            self.training.scan(queries, wave.clone(), coverage, target, executor)?;
 
             let level = executor.level;
             executor.run(

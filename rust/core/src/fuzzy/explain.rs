@@ -1,20 +1,22 @@
 //! Which training bags carry the OWA weight of a prediction.
 
-use std::cmp::Ordering;
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use super::bags::Bags;
+use super::bags::{Bags, runs};
 use super::classifier::{Classifier, Output, table};
+use super::matches::{Match, find_matches};
 use super::owa::Owa;
-use super::scan::{Distances, Scratch, Target};
+use super::scan::{Coverage, Distances, Scratch, Target};
+use super::sort::Sorter;
+use super::state::Relation;
 use super::terms::{Source, Term};
-use crate::geometry::{Dense, DenseScratch};
-use crate::{Executor, Matrix, Result, ensure};
+use crate::geometry::dense::origin;
+use crate::memory::room;
+use crate::{Executor, Result, ensure};
 
-/// Query instances whose distances are held at once.
-const BLOCK: usize = 16;
-/// Pairs of instances that are named for each training bag.
-const MATCHES: usize = 3;
+/// Values held at once, unless a few probes have more.
+const WAVE: usize = 1 << 19;
 
 /// What speaks for one class in the contest that decided a prediction.
 pub struct Evidence {
@@ -29,17 +31,35 @@ pub struct Witness {
     pub weight: f64,
     /// Its similarity to the query; for instance-based methods, averaged by weight.
     pub similarity: f64,
+    /// Empty unless the training set is made of bags.
     pub matches: Vec<Match>,
 }
 
-/// An instance of the query, and the most similar instance of a training bag.
-pub struct Match {
-    pub query_instance: usize,
-    pub training_instance: usize,
-    pub similarity: f64,
+/// One class's part in a query's contest, while its probes are counted.
+struct Side {
+    evidence: Evidence,
+    term: usize,
+    /// How many ranks of each probe are counted.
+    n_ranks: usize,
+    /// The sums so far of a query that is spread over several waves.
+    carried: Vec<Tally>,
 }
 
-impl Classifier {
+#[derive(Clone, Copy)]
+struct Tally {
+    bag: usize,
+    weight: f64,
+    weighted_distance: f64,
+}
+
+/// The tallies of one side, and where each bag's is among them, counting from 1.
+#[derive(Default)]
+struct Ledger {
+    tallies: Vec<Tally>,
+    places: Vec<usize>,
+}
+
+impl Classifier<'_> {
     /// For each query, the `top` witnesses of the predicted class and of the runner-up.
     /// `training` is the bags that the classifier was built from. `probabilities` gets the answers.
     pub fn explain(
@@ -50,177 +70,267 @@ impl Classifier {
         probabilities: &mut [f64],
         executor: &Executor,
     ) -> Result<Vec<[Evidence; 2]>> {
-        let m = self.n_classes();
+        ensure!(top > 0, "at least one witness must be asked for");
         self.predict(queries, Output::Probabilities, probabilities, executor)?;
-        let owners: Vec<usize> = match &self.training.packed {
-            None => (0..self.n_units()).collect(),
-            Some(packed) => {
-                training.instances().check_features(packed.space().n_features())?;
-                let units = |bag| self.training.units_of(training, bag).map(move |_| bag);
-                (0..training.n_bags()).flat_map(units).collect()
-            }
-        };
-        ensure!(owners.len() == self.n_units(), "these are not the training bags");
+        let (ruler, by_instance) =
+            (self.training.ruler(), self.training.relation == Relation::InstanceToInstance);
+        let n_units = if by_instance { training.instances().n_rows() } else { training.n_bags() };
+        ensure!(
+            ruler.is_none_or(|ruler| {
+                n_units == self.n_units()
+                    && training.instances().n_cols() == ruler.space.n_features()
+            }),
+            "these are not the training bags"
+        );
+        let owners: Option<Vec<usize>> = (by_instance && n_units > training.n_bags()).then(|| {
+            (0..training.n_bags()).flat_map(|bag| training.rows(bag).map(move |_| bag)).collect()
+        });
 
-        let explain = |(query, probabilities): (usize, &[f64])| {
-            let ranked = smallest(probabilities.iter().map(|share| -share).zip(0..).collect(), 2);
-            let sides = [(ranked[0].1, ranked[1].1), (ranked[1].1, ranked[0].1)];
-            let terms = sides.map(|(class, rival)| self.scorer.support(class, rival));
-            let tallies = self.weigh(queries, query, terms, &owners, executor)?;
-            let mut evidence = sides.map(|(class, _)| Evidence { class, witnesses: Vec::new() });
-            for (evidence, tallies) in evidence.iter_mut().zip(tallies) {
-                let weights = tallies.iter().map(|tally| -tally.weight).zip(0..);
-                for (_, bag) in smallest(weights.filter(|(weight, _)| *weight < 0.0).collect(), top)
-                {
-                    let Tally { weight, weighted_distance } = tallies[bag];
-                    let matches = self.matches(queries.bag(query), training, bag, executor)?;
-                    let similarity = 1.0 - weighted_distance / weight;
-                    evidence.witnesses.push(Witness { bag, weight, similarity, matches });
+        let contest = |(query, shares): (usize, &[f64])| {
+            let best = |but| {
+                (0..shares.len()).filter(|&class| Some(class) != but).fold(None, |best, class| {
+                    best.filter(|&best: &usize| shares[best] >= shares[class]).or(Some(class))
+                })
+            };
+            let first = best(None).unwrap_or(0);
+            let second = best(Some(first)).unwrap_or(0);
+            [(first, second), (second, first)].map(|(class, rival)| {
+                let term = self.scorer.support(class, rival);
+                let owa = self.terms.list[term].owa;
+                // If a bag gets weight from one rank alone, the first ranks are the heaviest bags.
+                let is_direct =
+                    owners.is_none() && self.probes_of(queries, query).len() == 1 && owa.falls();
+                let n_ranks = if is_direct { owa.n_ranks().min(top) } else { owa.n_ranks() };
+                Side {
+                    evidence: Evidence { class, witnesses: Vec::new() },
+                    term,
+                    n_ranks,
+                    carried: Vec::new(),
+                }
+            })
+        };
+        let mut contests: Vec<_> =
+            probabilities.chunks(self.n_classes()).enumerate().map(contest).collect();
+        self.weigh(queries, owners.as_deref(), top, &mut contests, executor)?;
+        let mut evidence: Vec<_> =
+            contests.into_iter().map(|sides| sides.map(|side| side.evidence)).collect();
+
+        if let (Some(ruler), true) = (ruler, training.has_offsets()) {
+            let mut couples = Vec::new();
+            for (query, sides) in evidence.iter_mut().enumerate() {
+                for witness in sides.iter_mut().flat_map(|side| &mut side.witnesses) {
+                    couples.push((
+                        queries.bag(query),
+                        training.bag(witness.bag),
+                        &mut witness.matches,
+                    ));
                 }
             }
-            Ok(evidence)
-        };
-        probabilities.chunks(m).enumerate().map(explain).collect()
+            find_matches(ruler, &origin(&ruler.space, training.instances()), couples, executor)?;
+        }
+        Ok(evidence)
     }
 
-    /// The weight of each training bag in two of one query's terms.
+    fn probes_of(&self, queries: Bags, query: usize) -> Range<usize> {
+        if self.training.relation.probes_are_instances() {
+            queries.rows(query)
+        } else {
+            query..query + 1
+        }
+    }
+
+    /// Finds the witnesses of each side. `owners` has the bag of each unit, unless units are bags.
     fn weigh(
         &self,
         queries: Bags,
-        query: usize,
-        terms: [usize; 2],
-        owners: &[usize],
+        owners: Option<&[usize]>,
+        top: usize,
+        contests: &mut [[Side; 2]],
         executor: &Executor,
-    ) -> Result<[Vec<Tally>; 2]> {
-        let (training, width) = (&self.training, self.training.layout.units.len());
-        let (probes, range) = match training.relation.probes_are_instances() {
-            true => (Bags::of_rows(queries.instances()), queries.rows(query)),
-            false => (queries, query..query + 1),
+    ) -> Result<()> {
+        let by_instance = self.training.relation.probes_are_instances();
+        let probes = if by_instance { Bags::of_rows(queries.instances()) } else { queries };
+        let askers: Vec<usize> = (0..contests.len())
+            .flat_map(|query| self.probes_of(queries, query).map(move |_| query))
+            .collect();
+        let shares = self.pooling_weights(queries, contests, executor)?;
+        let weights = vec![OnceLock::<Vec<f64>>::new(); self.terms.list.len()];
+        // A probe's record has, for each side and rank, a unit and its distance.
+        let most_ranks = contests.iter().flatten().map(|side| side.n_ranks).max().unwrap_or(1);
+        let (width, mut records) = (4 * most_ranks, Vec::new());
+        for wave in runs(0..askers.len(), (WAVE / width).max(64), |probe| probe) {
+            let out = room(&mut records, wave.len() * width);
+            let sink = &|scratch: &mut Scratch,
+                         probe: usize,
+                         distances: Distances,
+                         out: &mut [f64]| {
+                let sides = &contests[askers[wave.start + probe]];
+                for (side, out) in sides.iter().zip(out.as_chunks_mut().0.chunks_mut(most_ranks)) {
+                    self.rank(
+                        self.terms.list[side.term],
+                        &distances,
+                        scratch,
+                        &mut out[..side.n_ranks],
+                    );
+                }
+            };
+            self.training.scan(
+                probes,
+                wave.clone(),
+                Coverage::Weighted,
+                Target { out, width, sink },
+                executor,
+            )?;
+
+            let (records, first) = (records.as_chunks::<2>().0, askers[wave.start]);
+            let asking = contests[first..=askers[wave.end - 1]].chunks_mut(4).enumerate();
+            executor.run(asking, Ledger::default, |ledger, (task, contests)| {
+                for (query, sides) in (first + 4 * task..).zip(contests) {
+                    let own = self.probes_of(queries, query);
+                    for (place, side) in sides.iter_mut().enumerate() {
+                        let weights = weights[side.term]
+                            .get_or_init(|| self.terms.list[side.term].owa.weights().collect());
+                        side.carried.drain(..).for_each(|tally| ledger.add(tally));
+                        for probe in own.start.max(wave.start)..own.end.min(wave.end) {
+                            let ranks = &records[(2 * (probe - wave.start) + place) * most_ranks..]
+                                [..side.n_ranks];
+                            for (&[unit, distance], weight) in ranks.iter().zip(weights) {
+                                let bag =
+                                    owners.map_or(unit as usize, |owners| owners[unit as usize]);
+                                let weight = weight * shares[probe][place];
+                                ledger.add(Tally {
+                                    bag,
+                                    weight,
+                                    weighted_distance: weight * distance,
+                                });
+                            }
+                        }
+                        if own.end > wave.end {
+                            side.carried.extend_from_slice(ledger.close());
+                        } else {
+                            side.evidence.witnesses = heaviest(ledger.close(), top);
+                        }
+                        ledger.tallies.clear();
+                    }
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The weight of each probe in the terms of its query's two sides.
+    fn pooling_weights(
+        &self,
+        queries: Bags,
+        contests: &[[Side; 2]],
+        executor: &Executor,
+    ) -> Result<Vec<[f64; 2]>> {
+        let counts = (0..contests.len()).map(|query| self.probes_of(queries, query).len());
+        if counts.clone().all(|count| count == 1 || !Owa::new(self.pooling, count).falls()) {
+            return Ok(counts
+                .flat_map(|count| std::iter::repeat_n([1.0 / count as f64; 2], count))
+                .collect());
+        }
+        let (width, mut shares) =
+            (self.terms.list.len(), vec![[0.0; 2]; queries.instances().n_rows()]);
+        let (mut sorter, mut ranked) = (Sorter::new(executor.level), Vec::new());
+        let sink = &|scratch: &mut Scratch, _, distances: Distances, out: &mut [f64]| {
+            self.terms.evaluate(distances, scratch, out);
         };
-        let shares = self.pooling_weights(probes, range.clone(), terms, executor)?;
-        let mut tallies = [(); 2].map(|_| vec![Tally::default(); owners[owners.len() - 1] + 1]);
-        let sink = &|_: &mut Scratch, _, distances: Distances, out: &mut [f64]| {
-            out.copy_from_slice(distances.values);
-        };
-        for first in range.clone().step_by(BLOCK) {
-            let block = first..(first + BLOCK).min(range.end);
-            let mut distances = vec![0.0; block.len() * width];
-            let target = Target { out: &mut distances, width, sink };
-            training.scan(probes, block.clone(), None, target, executor)?;
-            for (probe, distances) in block.zip(distances.chunks(width)) {
-                for ((tallies, shares), term) in tallies.iter_mut().zip(&shares).zip(terms) {
-                    for (slot, weight) in self.slot_weights(self.terms.list[term], distances) {
-                        let tally = &mut tallies[owners[training.layout.units[slot]]];
-                        let weight = weight * shares[probe - range.start];
-                        tally.weight += weight;
-                        tally.weighted_distance += weight * distances[slot];
+        for wave in runs(0..contests.len(), WAVE / width, |query| queries.start(query)) {
+            let first = queries.start(wave.start);
+            let mut values = table(queries.start(wave.end) - first, width)?;
+            let target = Target { out: &mut values, width, sink };
+            self.training.scan(queries, wave.clone(), Coverage::Weighted, target, executor)?;
+            for query in wave {
+                let (rows, sign) = (queries.rows(query), self.pooling_sign());
+                let owa = Owa::new(self.pooling, rows.len());
+                for (place, side) in contests[query].iter().enumerate() {
+                    let column =
+                        rows.clone().map(|row| sign * values[(row - first) * width + side.term]);
+                    sorter.rank(&column.collect::<Vec<_>>(), owa.n_ranks(), &mut ranked);
+                    for (&probe, weight) in ranked.iter().zip(owa.weights()) {
+                        shares[rows.start + probe][place] = weight;
                     }
                 }
             }
         }
-        Ok(tallies)
+        Ok(shares)
     }
 
-    /// The weight of each of a query's probes in two terms.
-    fn pooling_weights(
-        &self,
-        probes: Bags,
-        range: Range<usize>,
-        terms: [usize; 2],
-        executor: &Executor,
-    ) -> Result<[Vec<f64>; 2]> {
-        let (count, width) = (range.len(), self.terms.list.len());
-        if count == 1 {
-            return Ok([vec![1.0], vec![1.0]]);
-        }
-        let mut values = table(count, width)?;
-        let sink = &|scratch: &mut Scratch, _, distances: Distances, out: &mut [f64]| {
-            self.terms.evaluate(distances, scratch, out);
-        };
-        self.training.scan(
-            probes,
-            range,
-            None,
-            Target { out: &mut values, width, sink },
-            executor,
-        )?;
-        let owa = Owa::new(self.pooling, count);
-        Ok(terms.map(|term| {
-            let column = values.chunks(width).map(|values| self.pooling_sign() * values[term]);
-            let mut shares = vec![0.0; count];
-            let ranked = smallest(column.zip(0..).collect(), owa.n_ranks());
-            ranked.iter().zip(owa.weights()).for_each(|(&(_, probe), w)| shares[probe] = w);
-            shares
-        }))
-    }
-
-    fn slot_weights(&self, term: Term, distances: &[f64]) -> impl Iterator<Item = (usize, f64)> {
-        let classes = &self.training.layout.classes;
-        let slots = |class: usize| classes[class].clone();
-        let distance = |slot: usize| (distances[slot], slot);
-        let values = match term.source {
-            Source::Class(class) => slots(class).map(distance).collect(),
-            Source::Rest(class) => {
-                (0..classes.len()).filter(|&c| c != class).flat_map(slots).map(distance).collect()
+    /// Writes the units in the first ranks of a term, and their distances.
+    fn rank(&self, term: Term, distances: &Distances, scratch: &mut Scratch, out: &mut [[f64; 2]]) {
+        let layout = &self.training.layout;
+        let slot = |class: usize, place: usize| {
+            let (places, slots) = (&distances.classes[class], &layout.classes[class]);
+            match distances.slots {
+                Some(found) if places.len() < slots.len() => found[places.start + place],
+                _ => slots.start + place,
             }
-            Source::Implication { class, rival } => {
+        };
+        let classes: Vec<usize> = match term.source {
+            Source::Class(class) => vec![class],
+            Source::Rest(class) => (0..self.n_classes()).filter(|&other| other != class).collect(),
+            Source::Implication { class, rival } => vec![class.min(rival), class.max(rival)],
+        };
+        let Scratch { sorter, values, positions, .. } = scratch;
+        values.clear();
+        for &own in &classes {
+            let start = values.len();
+            values.extend_from_slice(&distances.values[distances.classes[own].clone()]);
+            if let Source::Implication { class, .. } = term.source {
                 // Uncapped, so that the units whose implication is 1 keep an order.
-                let value =
-                    |slot: usize| (distances[slot] - self.terms.to_class[class][slot], slot);
-                slots(class).chain(slots(rival)).map(value).collect()
-            }
-        };
-        smallest(values, term.owa.n_ranks())
-            .into_iter()
-            .map(|(_, slot)| slot)
-            .zip(term.owa.weights())
-    }
-
-    fn matches(
-        &self,
-        query: Matrix,
-        training: Bags,
-        bag: usize,
-        executor: &Executor,
-    ) -> Result<Vec<Match>> {
-        let Some(packed) = &self.training.packed else { return Ok(Vec::new()) };
-        let dense = Dense::new(packed.space(), training.bag(bag), 0..training.rows(bag).len());
-        let (mut scratch, mut pulled) = (DenseScratch::default(), vec![0.0; query.n_cols()]);
-        let mut nearest = Vec::new();
-        for row in query.rows() {
-            executor.check()?;
-            packed.pull_in(row, &mut pulled);
-            let pulled = Matrix::new(&pulled, 1, pulled.len())?;
-            for gaps in dense.gaps_from(executor.level, pulled, &mut scratch) {
-                nearest.extend(gaps.iter().copied().zip(0..).min_by(by_value));
+                let (far, values) = (&self.terms.to_class[class], values[start..].iter_mut());
+                values.enumerate().for_each(|(place, value)| *value -= far[slot(own, place)]);
             }
         }
-        let closest = smallest(nearest.iter().map(|&(gap, _)| gap).zip(0..).collect(), MATCHES);
-        let named = closest.into_iter().map(|(gap, query_instance)| Match {
-            query_instance,
-            training_instance: nearest[query_instance].1,
-            similarity: 1.0 - packed.normaliser.distance(gap),
-        });
-        Ok(named.collect())
+        sorter.rank(values, out.len(), positions);
+        for (&position, out) in positions.iter().zip(out) {
+            let (mut class, mut place) = (0, position);
+            while place >= distances.classes[classes[class]].len() {
+                place -= distances.classes[classes[class]].len();
+                class += 1;
+            }
+            let distance = distances.values[distances.classes[classes[class]].start + place];
+            *out = [layout.units[slot(classes[class], place)] as f64, distance];
+        }
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Tally {
-    weight: f64,
-    weighted_distance: f64,
-}
-
-fn by_value(a: &(f64, usize), b: &(f64, usize)) -> Ordering {
-    (a.0 + 0.0).total_cmp(&(b.0 + 0.0)).then(a.1.cmp(&b.1))
-}
-
-/// The `k` smallest of some numbered values, in order. Ties go to the lower number.
-fn smallest(mut values: Vec<(f64, usize)>, k: usize) -> Vec<(f64, usize)> {
-    if k < values.len() {
-        values.select_nth_unstable_by(k, by_value);
-        values.truncate(k);
+impl Ledger {
+    #[inline(always)]
+    fn add(&mut self, part: Tally) {
+        let place = &mut room(&mut self.places, part.bag + 1)[part.bag];
+        if *place == 0 {
+            self.tallies.push(part);
+            *place = self.tallies.len();
+        } else {
+            self.tallies[*place - 1].weight += part.weight;
+            self.tallies[*place - 1].weighted_distance += part.weighted_distance;
+        }
     }
-    values.sort_unstable_by(by_value);
-    values
+
+    /// Forgets the places, and returns the tallies.
+    fn close(&mut self) -> &mut [Tally] {
+        self.tallies.iter().for_each(|tally| self.places[tally.bag] = 0);
+        &mut self.tallies
+    }
+}
+
+/// Ties go to the earlier bag.
+fn heaviest(tallies: &mut [Tally], top: usize) -> Vec<Witness> {
+    // Weights are never negative, so their bits order as they do.
+    let (key, top) = (|tally: &Tally| (!tally.weight.to_bits(), tally.bag), top.min(tallies.len()));
+    if top < tallies.len() {
+        tallies.select_nth_unstable_by_key(top, key);
+    }
+    tallies[..top].sort_unstable_by_key(key);
+    let weighty = tallies[..top].iter().filter(|tally| tally.weight > 0.0);
+    let witnesses = weighty.map(|&Tally { bag, weight, weighted_distance }| Witness {
+        bag,
+        weight,
+        similarity: 1.0 - weighted_distance / weight,
+        matches: Vec::new(),
+    });
+    witnesses.collect()
 }

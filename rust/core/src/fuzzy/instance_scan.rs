@@ -1,16 +1,19 @@
-//! Distances from single instances to the training instances or bags.
+//! Distances from single instances to the training instances or bags, in float64.
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::{dispatch, f64x8, prelude::*};
 
 use super::layout::Layout;
-use super::owa::Family;
-use super::packed::PackedInstances;
+use super::owa::{self, Family};
+use super::packed::{Group, PackedInstances};
+use super::ruler::Ruler;
 use super::scan::{Distances, Scratch, Target};
+use crate::geometry::Space;
 use crate::geometry::dense::{Lanes, TILE, WIDTH};
 use crate::memory::room;
 use crate::neighbours::{Index, PACKET, Searcher};
+use crate::simd::has_wide_registers;
 use crate::{Executor, Matrix, Result};
 
 /// Instances whose distances are held at once.
@@ -30,7 +33,7 @@ pub struct Shortlists {
 impl Shortlists {
     /// `needed` says how many of each class's nearest `instances` matter.
     pub fn new(
-        packed: &PackedInstances,
+        space: &Space,
         layout: &Layout,
         instances: Matrix,
         needed: &[usize],
@@ -43,7 +46,7 @@ impl Shortlists {
                 let rows = layout.units[slots.clone()].iter().flat_map(|&row| instances.row(row));
                 let values: Vec<f64> = rows.copied().collect();
                 let rows = Matrix::new(&values, slots.len(), instances.n_cols())?;
-                Some(Index::new(packed.space(), rows, k, executor)?)
+                Some(Index::new(space, rows, k, executor)?)
             } else {
                 None
             };
@@ -57,6 +60,7 @@ impl Shortlists {
 }
 
 pub struct InstanceScan<'a> {
+    pub ruler: &'a Ruler,
     pub packed: &'a PackedInstances,
     pub layout: &'a Layout,
     /// How the distances to a bag's instances become one.
@@ -71,6 +75,8 @@ struct Buffers<'a> {
     points: Vec<f64>,
     gaps: Vec<Lanes>,
     distances: Vec<Lanes>,
+    /// The slots of the units that a search found, in their places among the distances.
+    found: Vec<usize>,
 }
 
 impl InstanceScan<'_> {
@@ -91,6 +97,7 @@ impl InstanceScan<'_> {
             points: Vec::new(),
             gaps: Vec::new(),
             distances: Vec::new(),
+            found: Vec::new(),
         };
         executor.run(out.chunks_mut(step * width).enumerate(), buffers, |own, (task, out)| {
             let count = out.len() / width;
@@ -98,7 +105,7 @@ impl InstanceScan<'_> {
             let points = room(&mut own.points, count * point_len);
             let prepared = rows.chunks_exact_mut(n_features).zip(points.chunks_exact_mut(point_len));
             for (query, (row, point)) in prepared.enumerate() {
-                packed.pull_in(queries.row(task * step + query), row);
+                self.ruler.pull_in(queries.row(task * step + query), row);
                 packed.dense.prepare(row, point);
             }
             for searcher in own.searchers.iter_mut().flatten() {
@@ -116,13 +123,18 @@ impl InstanceScan<'_> {
                 let results = distances.chunks_mut(stride).zip(out.chunks_mut(width));
                 for (query, (values, out)) in (block * BLOCK..).zip(results) {
                     let values: &mut [f64] = bytemuck::cast_slice_mut(values);
-                    for (searcher, place) in own.searchers.iter().zip(classes) {
-                        let found = searcher.as_ref().map_or(&[][..], |s| s.found(query));
-                        for (value, neighbour) in values[place.clone()].iter_mut().zip(found) {
-                            *value = packed.normaliser.distance(neighbour.gap);
+                    let places = classes.iter().zip(&self.layout.classes);
+                    for (searcher, (place, slots)) in own.searchers.iter().zip(places) {
+                        let Some(searcher) = searcher else { continue };
+                        let found = &mut room(&mut own.found, place.end)[place.start..];
+                        let places = values[place.clone()].iter_mut().zip(found);
+                        for ((value, slot), neighbour) in places.zip(searcher.found(query)) {
+                            *value = self.ruler.normaliser.distance(neighbour.gap);
+                            *slot = slots.start + neighbour.row as usize;
                         }
                     }
-                    sink(&mut own.scratch, task * step + query, Distances { values, classes }, out);
+                    let distances = Distances { values, classes, slots: searches.then_some(&own.found) };
+                    sink(&mut own.scratch, task * step + query, distances, out);
                 }
             }
         })
@@ -139,12 +151,15 @@ impl InstanceScan<'_> {
         out: &mut [Lanes],
         stride: usize,
     ) {
-        let PackedInstances { dense, normaliser, .. } = self.packed;
+        let (dense, normaliser) = (&self.packed.dense, self.ruler.normaliser);
         let slots = &self.layout.classes[class];
         let groups = &self.packed.groups[slots.start / WIDTH..slots.end.div_ceil(WIDTH)];
         let n_points = points.len() / dense.point_len();
         // The first group is the longest.
         let longest = groups[0].panels.len();
+        if longest > 1 && self.family == Family::Strict {
+            return self.measure_nearest(simd, points, groups, out, stride);
+        }
         let step = (STRETCH / longest).max(1);
         for (stretch, groups) in groups.chunks(step).enumerate() {
             let out = &mut out[stretch * step..];
@@ -162,11 +177,59 @@ impl InstanceScan<'_> {
                 let first = group.panels.start - panels.start;
                 for point in 0..n_points {
                     let gaps = &mut gaps[point * panels.len() + first..][..group.panels.len()];
-                    let distances =
-                        normaliser.to_bags(simd, self.family, gaps, group.sizes.load(simd));
+                    normaliser.convert(simd, gaps);
+                    let distances = owa::of_lanes(simd, self.family, gaps, group.sizes.load(simd));
                     out[point * stride + column].store(distances);
                 }
             }
         }
+    }
+
+    /// The same, to the nearest instance of each bag in `groups`.
+    #[inline(always)]
+    fn measure_nearest<S: Simd>(
+        &self,
+        simd: S,
+        points: &[f64],
+        groups: &[Group],
+        out: &mut [Lanes],
+        stride: usize,
+    ) {
+        let (dense, normaliser) = (&self.packed.dense, self.ruler.normaliser);
+        let (len, mut done) = (dense.point_len(), 0);
+        macro_rules! run_tiles {
+            ($count:expr) => {
+                while let Some(points) = points.get(done * len..(done + $count) * len) {
+                    let mut least = [f64x8::splat(simd, f64::INFINITY); $count];
+                    let (first, mut group) = (groups[0].panels.start, 0);
+                    let panels = first..groups[groups.len() - 1].panels.end;
+                    dense.each_panel::<S, { $count }>(
+                        simd,
+                        points,
+                        panels,
+                        #[inline(always)]
+                        |panel, gaps| {
+                            for (least, gaps) in least.iter_mut().zip(gaps) {
+                                *least = least.min(gaps);
+                            }
+                            if first + panel + 1 == groups[group].panels.end {
+                                for (point, least) in least.iter_mut().enumerate() {
+                                    out[(done + point) * stride + group]
+                                        .store(normaliser.distances(*least));
+                                    *least = f64x8::splat(simd, f64::INFINITY);
+                                }
+                                group += 1;
+                            }
+                        },
+                    );
+                    done += $count;
+                }
+            };
+        }
+        if has_wide_registers(simd) {
+            run_tiles!(2 * TILE);
+        }
+        run_tiles!(TILE);
+        run_tiles!(1);
     }
 }

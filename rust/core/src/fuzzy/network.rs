@@ -6,9 +6,10 @@
 // Index loops over a few vectors unroll into registers; iterators over them often do not.
 #![allow(clippy::needless_range_loop)]
 
-use fearless_simd::{Level, dispatch, f64x8, prelude::*, u32x8};
+use fearless_simd::{Level, dispatch, f64x8, prelude::*, u32x8, u32x16};
 
-use crate::geometry::dense::{Lanes, WIDTH};
+use crate::geometry::dense::Lanes;
+use crate::simd::has_wide_registers;
 
 /// Sorts each lane on its own.
 pub fn sort_lanes(level: Level, values: &mut [Lanes]) {
@@ -16,21 +17,42 @@ pub fn sort_lanes(level: Level, values: &mut [Lanes]) {
     dispatch!(level, simd => sort_rows(simd, rows, f64x8::splat(simd, f64::INFINITY)));
 }
 
-/// Sorts all keys, which end up lane after lane. The number of rows is a power of two, at least 2,
-/// and only the first `n_used` hold anything but `u32::MAX`.
-pub fn sort_keys(level: Level, rows: &mut [[u32; WIDTH]], n_used: usize) {
+/// Sorts all keys, which end up lane after lane in rows of the returned width. Their number is a
+/// power of two, at least 16, and only the first `n_used` are anything but `u32::MAX`.
+pub fn sort_keys(level: Level, keys: &mut [u32], n_used: usize) -> usize {
     dispatch!(level, simd => {
-        let last = u32x8::splat(simd, u32::MAX);
-        sort_rows(simd, &mut rows[..n_used], last);
-        for round in 0..3 {
-            match round {
-                0 => merge_lanes::<_, 2>(simd, rows),
-                1 => merge_lanes::<_, 4>(simd, rows),
-                _ => merge_lanes::<_, 8>(simd, rows),
-            }
-            finish_merge(simd, rows, rows.len(), last);
+        if has_wide_registers(simd) && keys.len() >= 128 {
+            sort_key_rows::<_, u32x16<_>, 16>(simd, keys.as_chunks_mut().0, n_used)
+        } else {
+            sort_key_rows::<_, u32x8<_>, 8>(simd, keys.as_chunks_mut().0, n_used)
         }
-    });
+    })
+}
+
+/// A vector of `W` keys.
+trait Keys<S: Simd, const W: usize>: SimdInt<S, Element = u32, Array = [u32; W]> {}
+
+impl<S: Simd> Keys<S, 8> for u32x8<S> {}
+impl<S: Simd> Keys<S, 16> for u32x16<S> {}
+
+#[inline(always)]
+fn sort_key_rows<S: Simd, V: Keys<S, W>, const W: usize>(
+    simd: S,
+    rows: &mut [[u32; W]],
+    n_used: usize,
+) -> usize {
+    let last = V::splat(simd, u32::MAX);
+    sort_rows(simd, &mut rows[..n_used.div_ceil(W)], last);
+    for round in 0..W.ilog2() {
+        match round {
+            0 => merge_lanes::<S, V, W, 2>(simd, rows),
+            1 => merge_lanes::<S, V, W, 4>(simd, rows),
+            2 => merge_lanes::<S, V, W, 8>(simd, rows),
+            _ => merge_lanes::<S, V, W, W>(simd, rows),
+        }
+        finish_merge(simd, rows, rows.len(), last);
+    }
+    W
 }
 
 /// What a pass does to each set of rows that it loads.
@@ -151,16 +173,22 @@ fn order_pairs<S: Simd, V: SimdBase<S>, const N: usize>(held: &mut [V; N], mask:
 
 /// The steps that cross lanes, in merging sorted runs of `N / 2` lanes into runs of `N`.
 #[inline(always)]
-fn merge_lanes<S: Simd, const N: usize>(simd: S, rows: &mut [[u32; WIDTH]]) {
+fn merge_lanes<S: Simd, V: Keys<S, W>, const W: usize, const N: usize>(
+    simd: S,
+    rows: &mut [[u32; W]],
+) {
     let (front, back) = rows.split_at_mut(rows.len() / 2);
     for (front, back) in front.iter_mut().zip(back.iter_mut().rev()) {
-        let ahead = u32x8::load_array_ref(simd, front);
-        let behind = swap_lanes(simd, u32x8::load_array_ref(simd, back), N - 1);
+        let ahead = V::load_array_ref(simd, front);
+        let behind = swap_lanes(simd, V::load_array_ref(simd, back), N - 1);
         let (low, high) = (ahead.min(behind), ahead.max(behind));
         let mut pair =
             [blend(simd, low, high, N / 2), swap_lanes(simd, blend(simd, high, low, N / 2), N - 1)];
         for i in 0..2 {
-            if N == 8 {
+            if N >= 16 {
+                pair[i] = order_lanes(simd, pair[i], 4);
+            }
+            if N >= 8 {
                 pair[i] = order_lanes(simd, pair[i], 2);
             }
             if N >= 4 {
@@ -173,27 +201,27 @@ fn merge_lanes<S: Simd, const N: usize>(simd: S, rows: &mut [[u32; WIDTH]]) {
 }
 
 #[inline(always)]
-fn order_lanes<S: Simd>(simd: S, keys: u32x8<S>, bit: usize) -> u32x8<S> {
+fn order_lanes<S: Simd, V: Keys<S, W>, const W: usize>(simd: S, keys: V, bit: usize) -> V {
     let other = swap_lanes(simd, keys, bit);
     blend(simd, keys.min(other), keys.max(other), bit)
 }
 
 /// With a constant `mask` this compiles to one shuffle.
 #[inline(always)]
-fn swap_lanes<S: Simd>(simd: S, keys: u32x8<S>, mask: usize) -> u32x8<S> {
-    let (keys, mut swapped) = (keys.to_array(), [0; WIDTH]);
-    for lane in 0..WIDTH {
+fn swap_lanes<S: Simd, V: Keys<S, W>, const W: usize>(simd: S, keys: V, mask: usize) -> V {
+    let (keys, mut swapped) = (keys.to_array(), [0; W]);
+    for lane in 0..W {
         swapped[lane] = keys[lane ^ mask];
     }
-    u32x8::load_array(simd, swapped)
+    V::load_array(simd, swapped)
 }
 
 /// Takes `set` in the lanes whose number has `bit`, and `clear` in the others.
 #[inline(always)]
-fn blend<S: Simd>(simd: S, clear: u32x8<S>, set: u32x8<S>, bit: usize) -> u32x8<S> {
-    let mut bits = [0; WIDTH];
-    for lane in 0..WIDTH {
+fn blend<S: Simd, V: Keys<S, W>, const W: usize>(simd: S, clear: V, set: V, bit: usize) -> V {
+    let mut bits = [0; W];
+    for lane in 0..W {
         bits[lane] = (lane & bit) as u32;
     }
-    u32x8::load_array(simd, bits).simd_eq(0).select(clear, set)
+    V::load_array(simd, bits).simd_eq(V::splat(simd, 0)).select(clear, set)
 }

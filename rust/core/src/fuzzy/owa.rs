@@ -57,6 +57,11 @@ impl Owa {
         self.len
     }
 
+    /// Whether each rank weighs less than the one before.
+    pub fn falls(self) -> bool {
+        self.family != Family::Mean
+    }
+
     /// Whether the order of `count` values matters.
     pub fn needs_order(self, count: usize) -> bool {
         self.family != Family::Mean || self.len < count
@@ -146,7 +151,7 @@ pub fn of_lanes<S: Simd>(
 }
 
 #[inline(always)]
-pub fn lane_minima<S: Simd>(simd: S, values: &[Lanes]) -> f64x8<S> {
+fn lane_minima<S: Simd>(simd: S, values: &[Lanes]) -> f64x8<S> {
     let mut minima = values[0].load(simd);
     for value in &values[1..] {
         minima = minima.min(value.load(simd));

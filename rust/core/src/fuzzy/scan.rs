@@ -6,11 +6,22 @@ use fearless_simd::Level;
 
 use super::sort::Sorter;
 
-/// One probe's distances: to every slot, unless shortlists were asked for.
+/// Which units a scan must measure.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Coverage {
+    All,
+    /// At least those that the classifier's terms give any weight.
+    Weighted,
+}
+
+/// One probe's distances.
 pub struct Distances<'a> {
     pub values: &'a mut [f64],
     /// Where each class is in `values`.
     pub classes: &'a [Range<usize>],
+    /// The slot of each value, unless every slot is in its place. Under crisp memberships, it is
+    /// given only for the classes that have fewer values than units.
+    pub slots: Option<&'a [usize]>,
 }
 
 impl Distances<'_> {
@@ -41,10 +52,13 @@ pub struct Scratch {
     pub terms: Vec<f64>,
     pub pool: Vec<f64>,
     pub values: Vec<f64>,
+    pub gathered: Vec<f64>,
+    pub positions: Vec<usize>,
 }
 
 impl Scratch {
     pub fn new(level: Level) -> Self {
-        Self { sorter: Sorter::new(level), terms: Vec::new(), pool: Vec::new(), values: Vec::new() }
+        let (terms, pool, values, gathered, positions) = Default::default();
+        Self { sorter: Sorter::new(level), terms, pool, values, gathered, positions }
     }
 }

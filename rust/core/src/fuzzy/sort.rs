@@ -9,6 +9,7 @@ use fearless_simd::{Level, dispatch, f64x4, f64x8, prelude::*};
 use super::network::sort_keys;
 use crate::geometry::dense::{Lanes, WIDTH};
 use crate::memory::room;
+use crate::simd::set_bits;
 
 /// Fewer values sort faster by insertion. With more, positions would crowd places out of the keys.
 const KEYED: std::ops::RangeInclusive<usize> = 12..=1 << 14;
@@ -19,11 +20,15 @@ pub struct Sorter {
     minima: Vec<Lanes>,
     keys: Vec<Lanes>,
     unsorted: Vec<f64>,
+    copy: Vec<f64>,
+    ranked: Vec<u32>,
+    spare: Vec<usize>,
 }
 
 impl Sorter {
     pub fn new(level: Level) -> Self {
-        Self { level, minima: Vec::new(), keys: Vec::new(), unsorted: Vec::new() }
+        let (minima, keys, unsorted, copy, ranked, spare) = Default::default();
+        Self { level, minima, keys, unsorted, copy, ranked, spare }
     }
 
     /// Puts the `k` smallest values first, in order, and overwrites the others.
@@ -48,33 +53,56 @@ impl Sorter {
         }
     }
 
+    /// Makes `positions` those of the `k` smallest values, in order. Ties go to the earlier one.
+    pub fn rank(&mut self, values: &[f64], k: usize, positions: &mut Vec<usize>) {
+        let by_value = |&a: &usize, &b: &usize| {
+            (values[a] + 0.0).total_cmp(&(values[b] + 0.0)).then(a.cmp(&b))
+        };
+        positions.clear();
+        if values.len() >= 3 * k.max(WIDTH) {
+            let mut copy = std::mem::take(&mut self.copy);
+            values.clone_into(&mut copy);
+            self.smallest_first(&mut copy, k);
+            let last = copy[k - 1];
+            dispatch!(self.level, simd => find_up_to(simd, values, last, positions));
+            self.copy = copy;
+        } else {
+            positions.extend(0..values.len());
+        }
+        let kept = room(&mut self.copy, positions.len());
+        kept.iter_mut().zip(&*positions).for_each(|(value, &position)| *value = values[position]);
+        let keyed = KEYED
+            .contains(&kept.len())
+            .then(|| dispatch!(self.level, simd => sorted_keys(simd, kept, &mut self.keys)));
+        if let Some(Some(keys)) = keyed {
+            let (bits, ranked) =
+                (keys.keys.len().trailing_zeros(), room(&mut self.ranked, kept.len()));
+            keys.read(ranked, |key| key);
+            let position = |key: u32| positions[key as usize & ((1 << bits) - 1)];
+            for run in
+                ranked.chunk_by_mut(|a, b| a >> bits == b >> bits).filter(|run| run.len() > 1)
+            {
+                run.sort_unstable_by(|&a, &b| by_value(&position(a), &position(b)));
+            }
+            self.spare.clear();
+            self.spare.extend(ranked.iter().map(|&key| position(key)));
+            std::mem::swap(positions, &mut self.spare);
+        } else {
+            positions.sort_unstable_by(by_value);
+        }
+        positions.truncate(k);
+    }
+
     #[inline(always)]
     fn sort_by_keys<S: Simd>(&mut self, simd: S, values: &mut [f64]) {
-        /// Adding this to a smaller float leaves it, rounded, in the low bits.
-        const TO_INTEGER: f64 = (1_u64 << 52) as f64;
-        let n_keys = values.len().next_power_of_two();
-        let (position_bits, n_rows) = (n_keys.trailing_zeros(), n_keys / WIDTH);
-        let (low, high) = range(simd, values);
-        let scale = f64::from((u32::MAX >> position_bits) - 1) / (high - low);
-        if !scale.is_finite() {
+        let Some(keys) = sorted_keys(simd, values, &mut self.keys) else {
             return values.sort_unstable_by(f64::total_cmp);
-        }
-        let place = |value: f64| ((value - low) * scale + TO_INTEGER).to_bits() as u32;
-
-        let keys: &mut [u32] = bytemuck::cast_slice_mut(room(&mut self.keys, n_rows / 2));
-        let unsorted = room(&mut self.unsorted, n_keys);
+        };
+        let place = |value: f64| keys.places.of(value);
+        let unsorted = room(&mut self.unsorted, keys.keys.len());
         unsorted[..values.len()].copy_from_slice(values);
-        for (position, (key, &value)) in keys.iter_mut().zip(&*values).enumerate() {
-            *key = place(value) << position_bits | position as u32;
-        }
-        keys[values.len()..].fill(u32::MAX);
-        let rows = keys.as_chunks_mut::<WIDTH>().0;
-        sort_keys(simd.level(), rows, values.len().div_ceil(WIDTH));
-        for (lane, values) in values.chunks_mut(n_rows).enumerate().take(WIDTH) {
-            for (value, row) in values.iter_mut().zip(&*rows) {
-                *value = unsorted[row[lane] as usize & (unsorted.len() - 1)];
-            }
-        }
+        let mask = unsorted.len().checked_sub(1).expect("there are keys");
+        keys.read(values, |key| unsorted[key as usize & mask]);
 
         let mut checked = 0;
         while let Some(descent) = first_descent(simd, values, checked) {
@@ -129,6 +157,85 @@ impl Sorter {
         values[kept..k.max(kept)].fill(bound);
         k.max(kept)
     }
+}
+
+/// Maps values to their places in a range.
+#[derive(Clone, Copy)]
+struct Places {
+    low: f64,
+    scale: f64,
+}
+
+impl Places {
+    #[inline(always)]
+    fn of(self, value: f64) -> u32 {
+        /// Adding this to a smaller float leaves it, rounded, in the low bits.
+        const TO_INTEGER: f64 = (1_u64 << 52) as f64;
+        ((value - self.low) * self.scale + TO_INTEGER).to_bits() as u32
+    }
+}
+
+/// Keys in order, lane after lane in rows of `width`.
+struct SortedKeys<'k> {
+    keys: &'k [u32],
+    width: usize,
+    places: Places,
+}
+
+impl SortedKeys<'_> {
+    /// Fills `out` with what the first keys stand for.
+    #[inline(always)]
+    fn read<T>(&self, out: &mut [T], meaning: impl Fn(u32) -> T) {
+        for (lane, out) in out.chunks_mut(self.keys.len() / self.width).enumerate().take(self.width)
+        {
+            // Four at a time, since one takes fewer instructions than the loop around it.
+            let (fours, rest) = out.as_chunks_mut::<4>();
+            for (out, rows) in fours.iter_mut().zip(self.keys.chunks_exact(4 * self.width)) {
+                *out = std::array::from_fn(|row| meaning(rows[row * self.width + lane]));
+            }
+            for (row, out) in (4 * fours.len()..).zip(rest) {
+                *out = meaning(self.keys[row * self.width + lane]);
+            }
+        }
+    }
+}
+
+/// The keys of `values` in order, unless the values are too close to have places.
+#[inline(always)]
+fn sorted_keys<'k, S: Simd>(
+    simd: S,
+    values: &[f64],
+    buffer: &'k mut Vec<Lanes>,
+) -> Option<SortedKeys<'k>> {
+    let n_keys = values.len().next_power_of_two();
+    let (position_bits, n_rows) = (n_keys.trailing_zeros(), n_keys / WIDTH);
+    let (low, high) = range(simd, values);
+    let places = Places { low, scale: f64::from((u32::MAX >> position_bits) - 1) / (high - low) };
+    if !places.scale.is_finite() {
+        return None;
+    }
+    let keys: &mut [u32] = bytemuck::cast_slice_mut(room(buffer, n_rows / 2));
+    for (position, (key, &value)) in keys.iter_mut().zip(values).enumerate() {
+        *key = places.of(value) << position_bits | position as u32;
+    }
+    keys[values.len()..].fill(u32::MAX);
+    let width = sort_keys(simd.level(), keys, values.len());
+    Some(SortedKeys { keys, width, places })
+}
+
+/// Appends the positions of the values that are at most `bound`.
+#[inline(always)]
+fn find_up_to<S: Simd>(simd: S, values: &[f64], bound: f64, positions: &mut Vec<usize>) {
+    let (whole, rest) = values.as_chunks::<WIDTH>();
+    for (word, vectors) in whole.chunks(8).enumerate() {
+        let mut bits = 0;
+        for (place, vector) in vectors.iter().enumerate() {
+            bits |=
+                f64x8::load_array_ref(simd, vector).simd_le(bound).to_bitmask() << (place * WIDTH);
+        }
+        positions.extend(set_bits(bits).map(|bit| word * 64 + bit));
+    }
+    positions.extend((values.len() - rest.len()..values.len()).filter(|&at| values[at] <= bound));
 }
 
 #[inline(always)]
@@ -207,6 +314,18 @@ mod tests {
                 let mut found = values.clone();
                 Sorter::new(level).smallest_first(&mut found, k);
                 prop_assert_eq!(&found[..k], &expected[..k]);
+            }
+        }
+
+        #[test]
+        fn ranks_are_those_of_a_stable_sort(values in values(), share in 0.0..1.0_f64) {
+            let k = 1 + (share.powi(3) * values.len() as f64) as usize;
+            let mut expected: Vec<usize> = (0..values.len()).collect();
+            expected.sort_by(|&a, &b| (values[a] + 0.0).total_cmp(&(values[b] + 0.0)));
+            for (_, level) in levels() {
+                let mut found = Vec::new();
+                Sorter::new(level).rank(&values, k, &mut found);
+                prop_assert_eq!(&found[..], &expected[..k]);
             }
         }
 

@@ -60,9 +60,13 @@ impl Terms {
         Self { list, needed, needs_order, pooled, to_class: Vec::new() }
     }
 
+    pub fn has_implications(&self) -> bool {
+        self.list.iter().any(|term| matches!(term.source, Source::Implication { .. }))
+    }
+
     pub fn evaluate(&self, distances: Distances, scratch: &mut Scratch, out: &mut [f64]) {
-        let Distances { values: distances, classes } = distances;
-        let Scratch { sorter, pool, values, .. } = scratch;
+        let Distances { values: distances, classes, slots } = distances;
+        let Scratch { sorter, pool, values, gathered, .. } = scratch;
         for (class, place) in classes.iter().enumerate() {
             if self.needs_order[class] {
                 sorter.smallest_first(&mut distances[place.clone()], self.needed[class]);
@@ -85,9 +89,16 @@ impl Terms {
                 Source::Implication { class, rival } => {
                     let values = room(values, classes[class].len() + classes[rival].len());
                     let parts: [_; 2] = values.split_at_mut(classes[class].len()).into();
-                    for (out, slots) in parts.into_iter().zip([&classes[class], &classes[rival]]) {
-                        let (distances, far) = (&distances[slots.clone()], &self.to_class[class]);
-                        dispatch!(sorter.level, _ => imply(distances, &far[slots.clone()], out));
+                    for (out, place) in parts.into_iter().zip([&classes[class], &classes[rival]]) {
+                        let (distances, all) = (&distances[place.clone()], &self.to_class[class]);
+                        let far = if let Some(slots) = slots {
+                            gathered.clear();
+                            gathered.extend(slots[place.clone()].iter().map(|&slot| all[slot]));
+                            &*gathered
+                        } else {
+                            &all[place.clone()]
+                        };
+                        dispatch!(sorter.level, _ => imply(distances, far, out));
                     }
                     owa.of(values, sorter)
                 }

@@ -14,6 +14,7 @@ use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use super::space::{Metric, Space};
 use crate::Matrix;
 use crate::memory::room;
+use crate::simd::has_wide_registers;
 
 /// Points side by side in a vector.
 pub const WIDTH: usize = 8;
@@ -74,11 +75,22 @@ pub struct DenseScratch {
 impl Dense {
     /// Lays out `rows` of `data`, which has passed `check_features`. A row may come twice.
     pub fn new(space: &Space, data: Matrix, rows: impl ExactSizeIterator<Item = usize>) -> Self {
-        let (form, origin) = match space.metric() {
-            Metric::Manhattan => (ABSOLUTE, Vec::new()),
-            _ if space.n_axes() < EXPANDED_AXES => (SQUARED, origin(space, data)),
-            _ => (EXPANDED, origin(space, data)),
+        Self::about(&origin(space, data), space, data, rows)
+    }
+
+    /// The same, for a caller that has the [`origin`] of these rows or of similar ones.
+    pub(crate) fn about(
+        origin: &[f64],
+        space: &Space,
+        data: Matrix,
+        rows: impl ExactSizeIterator<Item = usize>,
+    ) -> Self {
+        let form = match space.metric() {
+            Metric::Manhattan => ABSOLUTE,
+            _ if space.n_axes() < EXPANDED_AXES => SQUARED,
+            _ => EXPANDED,
         };
+        let origin = origin.to_vec();
         let n_rows = rows.len();
         let mut dense = Self { space: space.clone(), form, origin, n_rows, panels: Vec::new() };
         let point_len = dense.point_len();
@@ -99,6 +111,7 @@ impl Dense {
     }
 
     /// The length of a prepared point.
+    #[inline(always)]
     pub fn point_len(&self) -> usize {
         self.space.n_axes() + usize::from(self.form == EXPANDED)
     }
@@ -139,6 +152,25 @@ impl Dense {
         }
     }
 
+    /// Hands `take` the number of each of some panels, from 0, and its gaps from `N` prepared
+    /// points. What the caller does with them then overlaps with measuring the next.
+    #[inline(always)]
+    pub fn each_panel<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        points: &[f64],
+        panels: Range<usize>,
+        take: impl FnMut(usize, [f64x8<S>; N]),
+    ) {
+        let (weights, len) = (&self.space.axis_weights()[..self.space.n_axes()], self.point_len());
+        let panels = &self.panels[panels.start * len..panels.end * len];
+        match self.form {
+            ABSOLUTE => tile::<S, ABSOLUTE, N>(simd, weights, points, panels, take),
+            SQUARED => tile::<S, SQUARED, N>(simd, weights, points, panels, take),
+            _ => tile::<S, EXPANDED, N>(simd, weights, points, panels, take),
+        }
+    }
+
     /// Measures prepared points against some panels. Each point's gaps start `stride` after the
     /// previous point's.
     pub fn gaps(
@@ -159,9 +191,10 @@ impl Dense {
     }
 }
 
-/// A point among the bulk of the rows, whatever their offset and outliers.
-fn origin(space: &Space, data: Matrix) -> Vec<f64> {
-    if data.n_rows() == 0 {
+/// A point among the bulk of the rows, whatever their offset and outliers. Absolute differences
+/// need none.
+pub(crate) fn origin(space: &Space, data: Matrix) -> Vec<f64> {
+    if data.n_rows() == 0 || space.metric() == Metric::Manhattan {
         return Vec::new();
     }
     let n_axes = space.n_axes();
@@ -191,25 +224,43 @@ fn sweep<S: Simd, const FORM: u8>(
     let block_len = (CACHED / len).max(1);
     for (block, panels) in panels.chunks(block_len * len).enumerate() {
         let (mut rest, mut start) = (points, block * block_len);
-        while let Some((points, later)) = rest.split_at_checked(TILE * len) {
-            tile::<S, FORM, TILE>(simd, weights, points, panels, &mut gaps[start..], stride);
-            (rest, start) = (later, start + TILE * stride);
+        macro_rules! run_tiles {
+            ($count:expr) => {
+                while let Some((points, later)) = rest.split_at_checked($count * len) {
+                    let gaps = &mut gaps[start..];
+                    tile::<S, FORM, { $count }>(
+                        simd,
+                        weights,
+                        points,
+                        panels,
+                        #[inline(always)]
+                        |column, sums| {
+                            for point in 0..$count {
+                                gaps[point * stride + column].store(sums[point]);
+                            }
+                        },
+                    );
+                    (rest, start) = (later, start + $count * stride);
+                }
+            };
         }
-        while let Some((point, later)) = rest.split_at_checked(len) {
-            tile::<S, FORM, 1>(simd, weights, point, panels, &mut gaps[start..], stride);
-            (rest, start) = (later, start + stride);
+        // Over many axes, four sums are too few to keep the multipliers busy.
+        if FORM == EXPANDED && has_wide_registers(simd) {
+            run_tiles!(2 * TILE);
         }
+        run_tiles!(TILE);
+        run_tiles!(1);
     }
 }
 
+/// Hands `take` the number of each panel, and its gaps from `N` points.
 #[inline(always)]
 fn tile<S: Simd, const FORM: u8, const N: usize>(
     simd: S,
     weights: &[f64],
     points: &[f64],
     mut panels: &[Lanes],
-    gaps: &mut [Lanes],
-    stride: usize,
+    mut take: impl FnMut(usize, [f64x8<S>; N]),
 ) {
     let n_axes = weights.len();
     let len = n_axes + usize::from(FORM == EXPANDED);
@@ -230,23 +281,21 @@ fn tile<S: Simd, const FORM: u8, const N: usize>(
         }
         sums = accumulate::<S, FORM, N>(simd, weights, tile, &panel[..n_axes], sums);
         let mut slack = f64x8::splat(simd, 0.0);
-        for point in 0..N {
-            if FORM == EXPANDED {
+        if FORM == EXPANDED {
+            for point in 0..N {
                 sums[point] += sums[point];
                 slack = slack.min(sums[point] - limits[point]);
             }
-            gaps[point * stride + column].store(sums[point]);
         }
         if FORM == EXPANDED && slack.simd_lt(0.0).any_true() {
             let zeros = [f64x8::splat(simd, 0.0); N];
             let exact = accumulate::<S, SQUARED, N>(simd, weights, tile, &panel[..n_axes], zeros);
             // Only the cancelled lanes change, so that no gap depends on the others in its tile.
             for point in 0..N {
-                let gap = &mut gaps[point * stride + column];
-                let expanded = gap.load(simd);
-                gap.store(expanded.simd_lt(limits[point]).select(exact[point], expanded));
+                sums[point] = sums[point].simd_lt(limits[point]).select(exact[point], sums[point]);
             }
         }
+        take(column, sums);
         (panels, column) = (later, column + 1);
     }
 }

@@ -1,8 +1,11 @@
 //! Distances between rows, shared by the neighbour search and the fuzzy rough classifiers.
 
+pub(crate) mod ball;
 pub mod dense;
 pub(crate) mod grid;
 pub(crate) mod kernels;
+pub(crate) mod partners;
+pub(crate) mod points;
 mod space;
 
 pub use dense::{Dense, DenseScratch};
