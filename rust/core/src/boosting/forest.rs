@@ -250,3 +250,65 @@ fn steps(trees: &[Range<usize>], splits: &[Split]) -> Vec<Step> {
     }
     steps
 }
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::dispatch;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::random::Random;
+
+    const FEATURES: usize = 3;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 48,
+            rng_seed: RngSeed::Fixed(0),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn a_tile_adds_the_leaves_that_its_rows_reach(
+            sizes in prop::collection::vec(0..MAX_LEAVES, 0..20),
+            n_outputs in 1..4_usize,
+            seed: u64,
+        ) {
+            let mut random = Random(seed);
+            let mut below = |end: usize| (random.next() % end as u64) as u8;
+            let mut tile = [BinTile([[0; BYTES]; _]); FEATURES];
+            bytemuck::cast_slice_mut(&mut tile).fill_with(|| below(256));
+            let mut state = ForestState { base: vec![0.1; n_outputs], ..Default::default() };
+            let mut expected = vec![[0.1; TILE]; n_outputs];
+            for size in sizes {
+                let split = |at| {
+                    let (leaf, feature) = (below(at + 1), below(FEATURES).into());
+                    Split { leaf, feature, low: below(8) * 36, span: below(6) * 51 }
+                };
+                let splits: Vec<_> = (0..size).map(split).collect();
+                let values: Vec<_> = (0..(size + 1) * n_outputs).map(|_| f32::from(below(256)) / 7.0).collect();
+                for row in 0..TILE {
+                    let mut leaf = 0;
+                    for (split, new_leaf) in splits.iter().zip(1..) {
+                        let bin = tile[split.feature as usize].0.as_flattened()[row];
+                        leaf = if leaf == split.leaf && split.moves(bin) { new_leaf } else { leaf };
+                    }
+                    for (sums, value) in expected.iter_mut().zip(&values[usize::from(leaf) * n_outputs..]) {
+                        sums[row] += value;
+                    }
+                }
+                state.push_splits(&splits);
+                state.leaf_values.extend(values);
+                state.leaf_covers.extend(vec![1.0; size + 1]);
+            }
+            let forest = Forest::new(&state, FEATURES)?;
+            for (name, level) in crate::simd::levels() {
+                let mut found = vec![[0.0; TILE]; n_outputs];
+                dispatch!(level, simd => forest.score_tile(simd, &tile, &mut Vec::new(), &mut found));
+                prop_assert_eq!(&found, &expected, "on {}", name);
+            }
+        }
+    }
+}
