@@ -9,6 +9,23 @@ use crate::{Result, ensure};
 /// The largest magnitude of a feature. Squared distances cannot overflow below it.
 pub const MAX_MAGNITUDE: f64 = 1e100;
 
+/// Whether no value is beyond [`MAX_MAGNITUDE`]. NaN passes.
+pub fn are_in_range(values: &[f64]) -> bool {
+    !any(values, |value| value.abs() > MAX_MAGNITUDE)
+}
+
+/// Checks run before any thread starts, so they are worth the widest vectors.
+#[inline(always)]
+fn any(values: &[f64], test: impl Fn(f64) -> bool) -> bool {
+    dispatch!(Level::new(), _ => {
+        let mut count = 0_u64;
+        for &value in values {
+            count += u64::from(test(value));
+        }
+        count > 0
+    })
+}
+
 /// Rows of equal width in one buffer.
 #[derive(Clone, Copy, Debug)]
 pub struct Matrix<'a, T = f64> {
@@ -62,6 +79,10 @@ impl<'a, T: Copy> Matrix<'a, T> {
 }
 
 impl Matrix<'_> {
+    pub fn has_gaps(&self) -> bool {
+        any(self.values, f64::is_nan)
+    }
+
     /// Refuses the wrong width and values too large to measure. NaN passes.
     pub fn check_features(&self, n_features: usize) -> Result<()> {
         ensure!(
@@ -69,16 +90,8 @@ impl Matrix<'_> {
             "X has {} features, but the model expects {n_features}",
             self.n_cols
         );
-        // This runs before any thread starts, so it is worth the widest vectors.
-        let too_large = dispatch!(Level::new(), _ => {
-            let mut count = 0_u64;
-            for value in self.values {
-                count += u64::from(value.abs() > MAX_MAGNITUDE);
-            }
-            count
-        });
         ensure!(
-            too_large == 0,
+            are_in_range(self.values),
             "X contains infinity or a value beyond {MAX_MAGNITUDE:e}; replace it, or mark it missing with NaN"
         );
         Ok(())

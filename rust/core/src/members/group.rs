@@ -40,7 +40,3 @@ pub trait Group: Send + Sync {
     /// Sets these members' outputs for a block of at most 256 rows of the pool's width.
     fn evaluate(&self, level: Level, rows: Matrix, outputs: &mut Outputs);
 }
-
-pub fn has_gaps(rows: Matrix) -> bool {
-    rows.values().iter().fold(false, |found, value| found | value.is_nan())
-}

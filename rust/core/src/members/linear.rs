@@ -3,7 +3,7 @@
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use serde::Deserialize;
 
-use super::group::{Group, PoolShape, has_gaps};
+use super::group::{Group, PoolShape};
 use super::outputs::Outputs;
 use super::scores::{ScoreState, ScoredMembers};
 use crate::state::Vector;
@@ -97,7 +97,7 @@ impl Group for LinearMembers {
         // A gap can only be in a feature that other members read, but 0 × NaN is not 0.
         let filled: Vec<f64>;
         let mut values = rows.values();
-        if has_gaps(rows) {
+        if rows.has_gaps() {
             filled = values.iter().map(|&value| if value.is_nan() { 0.0 } else { value }).collect();
             values = &filled;
         }

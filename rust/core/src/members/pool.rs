@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::Deserialize;
 
 use super::boosted::{BoostedMembers, BoostedState};
-use super::group::{Group, PoolShape, has_gaps};
+use super::group::{Group, PoolShape};
 use super::linear::{LinearMembers, LinearState};
 use super::outputs::{Class, Outputs};
 use super::ramps::{RampState, Ramps};
@@ -111,7 +111,7 @@ impl Pool {
             let gap = |row: &[f64]| self.complete_features.iter().any(|&at| row[at].is_nan());
             ensure!(
                 self.complete_features.is_empty()
-                    || !has_gaps(input.rows)
+                    || !input.rows.has_gaps()
                     || !input.rows.rows().any(gap),
                 "X contains NaN, which some members of the pool do not accept; impute it, or use a pool of trees"
             );

@@ -1,11 +1,11 @@
 //! Everything that is known about one row when its members are weighed.
 
-use fearless_simd::{Level, dispatch, f64x8, prelude::*, u64x8};
+use fearless_simd::{Level, dispatch, f64x8, mask64x8, prelude::*};
 
 use super::set::SelectionSet;
 use crate::geometry::DenseScratch;
 use crate::members::Class;
-use crate::memory::refill;
+use crate::memory::{prefetch, refill};
 use crate::neighbours::Near;
 
 pub struct Case<'a> {
@@ -54,25 +54,27 @@ impl Case<'_> {
 
     /// Adds, for each member, the weights of the rows that it labels correctly.
     pub fn add_hits(&self, weighted_rows: impl Iterator<Item = (usize, f64)>, sums: &mut [f64]) {
-        for (row, weight) in weighted_rows {
-            self.add_to_members(self.set.hits(row), weight, sums);
-        }
+        dispatch!(self.level, simd => for (row, weight) in weighted_rows {
+            add_to_members(simd, self.set.hits(row), weight, sums);
+        });
     }
 
     /// Adds, for each member, the number of `rows` that it labels correctly.
     pub fn count_hits(&self, rows: &[Near], sums: &mut [f64]) {
+        rows.iter().for_each(|near| prefetch(self.set.hits(near.row)));
         self.add_hits(rows.iter().map(|near| (near.row, 1.0)), sums);
     }
 
     /// Adds, for each member, how many of `rows` it labels correctly before its first miss.
     pub fn add_streaks(&self, rows: &[Near], unbeaten: &mut Vec<u64>, sums: &mut [f64]) {
         refill(unbeaten, self.set.words(), u64::MAX);
-        for near in rows {
+        rows.iter().for_each(|near| prefetch(self.set.hits(near.row)));
+        dispatch!(self.level, simd => for near in rows {
             if !narrow(unbeaten, self.set.hits(near.row)) {
                 break;
             }
-            self.add_to_members(unbeaten, 1.0, sums);
-        }
+            add_to_members(simd, unbeaten, 1.0, sums);
+        });
     }
 
     /// Adds `amount` to the sum of each of a set of members.
@@ -83,12 +85,11 @@ impl Case<'_> {
 
 #[inline(always)]
 fn add_to_members<S: Simd>(simd: S, members: &[u64], amount: f64, sums: &mut [f64]) {
-    let bits = u64x8::from_fn(simd, |lane| 1 << lane);
     let (zero, amounts) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, amount));
     let byte = |position: usize| members[position / 8] >> (position % 8 * 8);
     let (whole, rest) = sums.as_chunks_mut::<8>();
     for (position, sums) in whole.iter_mut().enumerate() {
-        let added = (u64x8::splat(simd, byte(position)) & bits).simd_eq(bits).select(amounts, zero);
+        let added = mask64x8::from_bitmask(simd, byte(position)).select(amounts, zero);
         *sums = (f64x8::simd_from(simd, *sums) + added).into();
     }
     for (lane, sum) in rest.iter_mut().enumerate() {

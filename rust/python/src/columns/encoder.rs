@@ -7,7 +7,7 @@ use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 use rarekin_core::columns::{Cell, Features, Part, Reader};
-use rarekin_core::matrix::MAX_MAGNITUDE;
+use rarekin_core::matrix::are_in_range;
 
 use super::description::Column;
 use super::objects::with_cell;
@@ -209,9 +209,4 @@ impl Encoder {
         }
         Ok(())
     }
-}
-
-/// Whether no value is beyond the limit. Having no early exit lets the loop use SIMD.
-fn are_in_range(values: &[f64]) -> bool {
-    !values.iter().fold(false, |any, value| any | (value.abs() > MAX_MAGNITUDE))
 }
