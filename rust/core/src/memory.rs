@@ -57,3 +57,16 @@ pub fn prefetch<T>(values: &[T]) {
         }
     }
 }
+
+/// Starts loading all of `bytes` into the second cache, where they do not displace what is in use.
+#[inline(always)]
+pub fn prefetch_far(bytes: &[u8]) {
+    for _line in bytes.iter().step_by(64) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: as in `prefetch`.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(_line).cast());
+        }
+    }
+}

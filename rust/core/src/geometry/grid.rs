@@ -13,6 +13,11 @@ const SAMPLE: usize = 256;
 /// Covers the float64 rounding in scaling and in the gaps themselves.
 const MARGIN: f64 = 1.0 + 1e-6;
 
+/// Twice a coordinate must fit 16 bits.
+const MOST_STEPS: f64 = (i16::MAX / 2) as f64;
+/// With fewer axes, a cube is fine enough. With more, rounding would take up the ball's room.
+const BALL_AXES: std::ops::Range<usize> = 24..1 << 24;
+
 /// Where some points lie.
 pub struct Survey {
     /// Whether gaps are sums of squares, rather than of absolute differences.
@@ -26,6 +31,8 @@ pub struct Survey {
     full: f64,
     /// Half the mean squared distance between points, leaving out the extremes of each axis.
     variance: f64,
+    /// The distance from the medians within which 98% of the points lie.
+    radius: f64,
 }
 
 impl Survey {
@@ -60,7 +67,15 @@ impl Survey {
             full = full.max((high[axis] - low[axis]) * weights[axis]);
         }
         let bulk = if bulk > 0.0 { bulk } else { full };
+        let distance = |point: &[f64]| {
+            let offsets = (0..n_axes).map(|axis| (point[axis] - medians[axis]) * weights[axis]);
+            offsets.map(|offset| offset * offset).sum::<f64>().sqrt()
+        };
+        let mut distances: Vec<f64> = sampled.chunks(len).map(distance).collect();
+        let last = distances.len() - 1;
+        let radius = *distances.select_nth_unstable_by(last - last / 50, f64::total_cmp).1;
         Self {
+            radius,
             squared: space.metric() != Metric::Manhattan,
             weights,
             low,
@@ -79,11 +94,37 @@ impl Survey {
     /// The finest grid that the 16-bit kernels can read. It leaves room around the points, but
     /// clamps a few extreme ones rather than let them coarsen it.
     pub fn fine_grid(&self) -> Grid {
-        // Twice a coordinate must fit 16 bits, and the longest gap 31.
+        // The longest gap must fit 31 bits.
         let longest_per_axis = f64::from(i32::MAX - 1) / self.n_axes() as f64;
         let reach =
             if self.squared { longest_per_axis.sqrt() / 2.0 } else { longest_per_axis / 4.0 };
-        self.grid(reach.min(f64::from(i16::MAX / 2)), (0.75 * self.full).min(4.0 * self.bulk))
+        let cube = self.grid(reach.min(MOST_STEPS), (0.75 * self.full).min(4.0 * self.bulk));
+        if self.squared && BALL_AXES.contains(&self.n_axes()) && self.radius > 0.0 {
+            self.ball_grid()
+        } else {
+            cube
+        }
+    }
+
+    /// A cube that leaves room for two points in opposite corners has few steps along each of many
+    /// axes. Points hardly ever reach its corners, so a ball serves them with finer steps.
+    fn ball_grid(&self) -> Grid {
+        let root = (self.n_axes() as f64).sqrt();
+        let radius = f64::from(i32::MAX).sqrt() / 2.0 - root;
+        // Finer steps gain nothing once the slack is small beside the spread of the distances.
+        let enough = root / (2.0 * self.variance).sqrt() * (10.0 * root).max(400.0);
+        let spans = self.low.iter().zip(&self.high).zip(&self.weights);
+        let diagonal =
+            spans.map(|((low, high), weight)| ((high - low) * weight).powi(2)).sum::<f64>().sqrt();
+        let (for_all, for_most) =
+            (radius / (0.55 * diagonal), enough.min(radius / (1.3 * self.radius)));
+        let grid = Grid { radius, ..self.grid(MOST_STEPS, MOST_STEPS / for_all.max(for_most)) };
+        if for_all >= for_most { grid } else { Grid { origin: self.medians.clone(), ..grid } }
+    }
+
+    /// A grid from −`reach` to `reach` around the medians, with `steps` across the bulk of the points.
+    pub fn wide_grid(&self, reach: f64, steps: f64) -> Grid {
+        Grid { origin: self.medians.clone(), ..self.grid(reach, reach / steps * self.bulk) }
     }
 
     /// A grid from −`reach` to `reach` that spends its few steps on the bulk of the points.
@@ -107,6 +148,7 @@ impl Survey {
             axis_steps: self.weights.iter().map(|weight| weight * steps).collect(),
             steps,
             reach,
+            radius: f64::INFINITY,
             slack: if self.squared { (n_axes as f64).sqrt() } else { n_axes as f64 },
         }
     }
@@ -119,7 +161,9 @@ pub struct Grid {
     axis_steps: Vec<f64>,
     /// Steps per unit of distance.
     steps: f64,
+    /// Points are clamped to this many steps along each axis, and then to a ball of this radius.
     reach: f64,
+    radius: f64,
     slack: f64,
 }
 
@@ -133,11 +177,21 @@ impl Grid {
     /// Writes the grid point of `point`, and returns its own term in any gap (see `kernels`).
     #[inline(always)]
     pub fn round(&self, point: &[f64], cell: &mut [i16]) -> i32 {
+        let own_term = self.round_scaled(point, 1.0, cell);
+        if !self.squared || (own_term as f64) < (self.radius - self.slack).powi(2) {
+            return own_term as i32;
+        }
+        let length = self.place(point).map(|position| position * position).sum::<f64>().sqrt();
+        self.round_scaled(point, (self.radius / length).min(1.0), cell) as i32
+    }
+
+    #[inline(always)]
+    fn round_scaled(&self, point: &[f64], factor: f64, cell: &mut [i16]) -> i64 {
         // Adding 1.5 × 2^52 leaves the nearest integer in the low bits, and vectorises.
         const ROUNDER: f64 = (3_u64 << 51) as f64;
         let mut own_term = 0;
         for (out, position) in cell.iter_mut().zip(self.place(point)) {
-            let rounded = (position + ROUNDER).to_bits() as i32;
+            let rounded = i64::from((position * factor + ROUNDER).to_bits() as i32);
             own_term += if self.squared { rounded * rounded } else { rounded };
             *out = rounded as i16;
         }
@@ -163,28 +217,38 @@ impl Grid {
     /// The same, for points whose rounding errors are known to add up to at most `slack`.
     #[inline(always)]
     pub fn ceiling_with(&self, gap: f64, slack: f64) -> i32 {
-        self.loosen(gap, self.steps, slack)
+        // The cast saturates. The largest value is kept for rows and boxes that do not exist.
+        (self.most_on_grid(gap, slack) as i32).min(i32::MAX - 1)
+    }
+
+    /// [`Self::ceiling_with`], as a number that may be beyond 31 bits.
+    #[inline(always)]
+    pub fn most_on_grid(&self, gap: f64, slack: f64) -> f64 {
+        let length = (if self.squared { gap.sqrt() } else { gap } * self.steps + slack) * MARGIN;
+        if self.squared { length * length } else { length }
+    }
+
+    /// The largest true gap that two unclamped points can have at this grid gap.
+    #[inline(always)]
+    pub fn unclamped_gap(&self, grid_gap: f64, slack: f64) -> f64 {
+        let steps = if self.squared { grid_gap.sqrt() } else { grid_gap };
+        let length = (steps + slack) * (MARGIN / self.steps);
+        if self.squared { length * length } else { length }
     }
 
     /// What [`Self::ceiling`] can be at most for two unclamped points at this grid gap.
     #[inline(always)]
     pub fn widen(&self, grid_gap: i32) -> i32 {
-        self.loosen(f64::from(grid_gap), 1.0, 2.0 * self.slack)
+        self.ceiling(self.unclamped_gap(grid_gap.into(), self.slack) * MARGIN)
     }
 
+    /// The coordinates of `point` in steps, before any ball and any rounding.
     #[inline(always)]
-    fn place(&self, point: &[f64]) -> impl Iterator<Item = f64> {
+    pub fn place(&self, point: &[f64]) -> impl Iterator<Item = f64> {
         point.iter().zip(&self.origin).zip(&self.axis_steps).map(|((value, origin), steps)| {
             let scaled = (value - origin) * steps;
             let scaled = if scaled > -self.reach { scaled } else { -self.reach };
             if scaled < self.reach { scaled } else { self.reach }
         })
-    }
-
-    #[inline(always)]
-    fn loosen(&self, gap: f64, steps: f64, slack: f64) -> i32 {
-        let length = (if self.squared { gap.sqrt() } else { gap } * steps + slack) * MARGIN;
-        // The cast saturates. The largest value is kept for rows and boxes that do not exist.
-        (if self.squared { length * length } else { length } as i32).min(i32::MAX - 1)
     }
 }

@@ -14,8 +14,8 @@ pub const LEAF: usize = 64;
 pub const PANEL: usize = 2 * WIDTH;
 
 /// Two axes of a panel's rows, or of the low and then the high corners of sixteen boxes.
-#[derive(Clone, Copy, Default, bytemuck::Zeroable)]
-#[repr(align(64))]
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
 pub struct AxisPair(pub [[i16; 2 * WIDTH]; 2]);
 
 /// Writes `cell` into one lane of a panel, which has an [`AxisPair`] for each two axes.

@@ -4,10 +4,13 @@
 //! only make a far row look near, which costs a measurement and never an answer. A query for which
 //! this grid is too coarse notices from its false positives, and goes back to the fine one.
 
-use fearless_simd::{Level, prelude::*, u16x32};
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch, i32x16, prelude::*, u16x32};
 
 use crate::geometry::grid::{Grid, Survey};
 use crate::geometry::kernels::LEAF;
+use crate::memory::prefetch;
 use crate::{Executor, Result, zeros};
 
 /// With a row's coordinates raised by this to be unsigned, two products just fit 16 bits.
@@ -22,15 +25,16 @@ const MEAN_GAP: f64 = 56_000.0;
 const HALF: usize = LEAF / 2;
 
 /// Two axes of a leaf's rows.
-#[derive(Clone, Copy, bytemuck::Zeroable)]
-#[repr(align(64))]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
 struct BytePair([[u8; 64]; 2]);
 
 pub struct Coarse {
-    pub grid: Grid,
+    grid: Grid,
     leaves: Vec<BytePair>,
     /// By leaf and block.
     own_terms: Vec<[[u16; HALF]; 2]>,
+    n_pairs: usize,
     n_blocks: usize,
     block_pairs: usize,
     /// The bits that each block's sum gives up, so that the total fits 16 too.
@@ -39,36 +43,23 @@ pub struct Coarse {
     row_error: f64,
 }
 
-pub struct CoarseLeaf<'a> {
-    pairs: &'a [BytePair],
-    own_terms: &'a [[[u16; HALF]; 2]],
-}
-
-/// A query's part in the sums, besides its operands.
-#[derive(Default)]
-pub struct CoarseQuery {
-    own_terms: Vec<u16>,
-    slack: f64,
-    limit: u16,
-}
-
 impl Coarse {
-    /// `None` where this grid would not pay.
+    /// Rounds the `points` in the `filled` lanes of each leaf. `None` where this grid would not pay.
     pub fn new(
         survey: &Survey,
         points: &[f64],
         point_len: usize,
+        filled: &[u64],
         executor: &Executor,
     ) -> Result<Option<Self>> {
-        let n_rows = points.len() / point_len;
         if !(survey.squared
             && AXES.contains(&survey.n_axes())
-            && n_rows >= MIN_ROWS
+            && filled.len() * LEAF >= MIN_ROWS
             && Self::runs_on(executor.level))
         {
             return Ok(None);
         }
-        let (n_leaves, n_pairs) = (n_rows.div_ceil(LEAF), survey.n_axes().div_ceil(2));
+        let (n_leaves, n_pairs) = (filled.len(), survey.n_axes().div_ceil(2));
         let block_pairs =
             n_pairs.div_ceil(((survey.n_axes() + BLOCK_AXES / 2) / BLOCK_AXES).max(1));
         let n_blocks = n_pairs.div_ceil(block_pairs);
@@ -76,15 +67,16 @@ impl Coarse {
         let mut leaves: Vec<BytePair> = zeros(n_leaves * n_pairs)?;
         let (mut own_terms, mut errors) =
             (vec![[[0; HALF]; 2]; n_leaves * n_blocks], vec![0.0; n_leaves]);
-        let tasks = points
-            .chunks(LEAF * point_len)
+        let tasks = (points.chunks(LEAF * point_len).zip(filled))
             .zip(leaves.chunks_mut(n_pairs))
             .zip(own_terms.chunks_mut(n_blocks).zip(&mut errors));
+        let level = executor.level;
         executor.run(
             tasks,
             || vec![0; 2 * n_pairs],
-            |cell, ((points, leaf), (own_terms, error))| {
-                for (lane, point) in points.chunks_exact(point_len).enumerate() {
+            |cell, (((points, filled), leaf), (own_terms, error))| {
+                let points = points.chunks_exact(point_len).take(filled.count_ones() as usize);
+                dispatch!(level, _ => for (lane, point) in points.enumerate() {
                     grid.round(point, cell);
                     *error = grid.rounding_error(point, cell).max(*error);
                     for (terms, block) in own_terms.iter_mut().zip(cell.chunks(2 * block_pairs)) {
@@ -92,14 +84,14 @@ impl Coarse {
                     }
                     for (pair, values) in leaf.iter_mut().zip(cell.as_chunks::<2>().0) {
                         pair.0.as_flattened_mut()[2 * lane..][..2]
-                            .copy_from_slice(&values.map(|value| (value + REACH) as u8));
+                            .copy_from_slice(&[(values[0] + REACH) as u8, (values[1] + REACH) as u8]);
                     }
-                }
+                });
             },
         )?;
         let (shift, row_error) =
             (n_blocks.next_power_of_two().ilog2(), errors.into_iter().fold(0.0, f64::max));
-        Ok(Some(Self { grid, leaves, own_terms, n_blocks, block_pairs, shift, row_error }))
+        Ok(Some(Self { grid, leaves, own_terms, n_pairs, n_blocks, block_pairs, shift, row_error }))
     }
 
     pub fn runs_on(level: Level) -> bool {
@@ -112,103 +104,113 @@ impl Coarse {
         };
     }
 
-    /// Turns `operands` into those of `point`: each pair of negated coordinates, as bytes, twice.
+    /// The length of a query's operands.
+    pub fn n_operands(&self) -> usize {
+        self.n_pairs + self.n_blocks
+    }
+
+    /// Writes the operands of `point`, and returns its slack. They are each pair of negated
+    /// coordinates as bytes, and then its own term in each block, all twice over.
     #[inline(always)]
-    pub fn prepare(&self, point: &[f64], operands: &mut [[i16; 2]], query: &mut CoarseQuery) {
-        let cell = operands.as_flattened_mut();
+    pub fn prepare(&self, point: &[f64], operands: &mut [[i16; 2]]) -> f64 {
+        let (pairs, own_terms) = operands.split_at_mut(self.n_pairs);
+        let cell = pairs.as_flattened_mut();
         // `round` leaves the padding alone, and it holds the last query's operand.
-        cell.fill(0);
+        cell[2 * self.n_pairs - 1] = 0;
         self.grid.round(point, cell);
-        query.slack = self.row_error + self.grid.rounding_error(point, cell);
-        query.own_terms.clear();
-        query
-            .own_terms
-            .extend(cell.chunks(2 * self.block_pairs).map(|block| own_term(block, REACH)));
-        for pair in operands {
-            *pair = [i16::from_le_bytes(pair.map(|value| -value as u8)); 2];
+        let slack = self.row_error + self.grid.rounding_error(point, cell);
+        for (term, block) in own_terms.iter_mut().zip(cell.chunks(2 * self.block_pairs)) {
+            *term = [own_term(block, REACH) as i16; 2];
         }
+        for pair in pairs {
+            *pair = [i16::from_le_bytes([-pair[0] as u8, -pair[1] as u8]); 2];
+        }
+        slack
     }
 
-    /// Lets the query pass over rows whose true gap exceeds `gap`, and returns whether the grid is
-    /// still fine enough to tell rows apart there. Distances spread over about 1/√axes of their size.
+    /// The limit that passes over rows whose true gap exceeds `gap`, if the grid is still fine
+    /// enough to tell rows apart there. Distances spread over about 1/√axes of their size.
     #[inline(always)]
-    pub fn tighten(&self, query: &mut CoarseQuery, gap: f64) -> bool {
+    pub fn limit(&self, gap: f64, slack: f64) -> Option<u16> {
         // In each block, the two halves that were rounded up add at most 1.
-        let limit = self.grid.ceiling_with(gap, query.slack) / 2 + self.n_blocks as i32;
-        query.limit = (limit >> self.shift).min(u16::MAX.into()) as u16;
-        query.slack.powi(2) * self.grid.cell_len() as f64 <= f64::from(limit)
+        let limit = self.grid.ceiling_with(gap, slack) / 2 + self.n_blocks as i32;
+        (slack.powi(2) * (2 * self.n_pairs) as f64 <= f64::from(limit))
+            .then_some((limit >> self.shift).min(u16::MAX.into()) as u16)
     }
 
     #[inline(always)]
-    pub fn leaf(&self, leaf: usize) -> CoarseLeaf<'_> {
-        let n_pairs = self.grid.cell_len() / 2;
-        CoarseLeaf {
-            pairs: &self.leaves[leaf * n_pairs..][..n_pairs],
-            own_terms: &self.own_terms[leaf * self.n_blocks..][..self.n_blocks],
-        }
+    pub fn bytes(&self, leaves: Range<usize>) -> &[u8] {
+        bytemuck::cast_slice(&self.leaves[leaves.start * self.n_pairs..leaves.end * self.n_pairs])
     }
 
-    /// For each of two queries, the rows of a leaf that this grid cannot exclude.
     #[inline(always)]
-    pub fn near_rows<S: Simd>(
+    pub fn prefetch(&self, leaf: usize) {
+        prefetch(&self.leaves[leaf * self.n_pairs..][..self.n_pairs]);
+        prefetch(&self.own_terms[leaf * self.n_blocks..][..self.n_blocks]);
+    }
+
+    /// For each of `N` queries, the lanes of a leaf that this grid cannot exclude.
+    #[inline(always)]
+    pub fn near_rows<S: Simd, const N: usize>(
         &self,
         simd: S,
-        leaf: &CoarseLeaf,
-        queries: [&CoarseQuery; 2],
-        operands: [&[[i16; 2]]; 2],
-    ) -> [u64; 2] {
-        let terms = |block: usize| [queries[0].own_terms[block], queries[1].own_terms[block]];
-        let [first, second] = if let [own] = leaf.own_terms {
-            block_sums(simd, leaf.pairs, own, terms(0), operands)
+        leaf: usize,
+        operands: [&[[i16; 2]]; N],
+        limits: [u16; N],
+    ) -> [u64; N] {
+        let totals = if self.n_blocks == 1 {
+            self.block_sums(simd, leaf, 0, 0..self.n_pairs, operands)
         } else {
-            let mut totals = [[u16x32::splat(simd, 0); 2]; 2];
-            for (block, (pairs, own)) in
-                leaf.pairs.chunks(self.block_pairs).zip(leaf.own_terms).enumerate()
-            {
-                let start = block * self.block_pairs;
-                let sums = block_sums(
-                    simd,
-                    pairs,
-                    own,
-                    terms(block),
-                    [&operands[0][start..], &operands[1][start..]],
-                );
-                for half in 0..2 {
-                    totals[0][half] += sums[0][half] >> self.shift;
-                    totals[1][half] += sums[1][half] >> self.shift;
+            let mut totals = [[u16x32::splat(simd, 0); 2]; N];
+            for block in 0..self.n_blocks {
+                let pairs =
+                    block * self.block_pairs..self.n_pairs.min((block + 1) * self.block_pairs);
+                let sums = self.block_sums(simd, leaf, block, pairs, operands);
+                for slot in 0..N {
+                    for half in 0..2 {
+                        totals[slot][half] += sums[slot][half] >> self.shift;
+                    }
                 }
             }
             totals
         };
-        let (a, b) = (queries[0].limit, queries[1].limit);
-        if (first[0].min(first[1]).simd_le(a) | second[0].min(second[1]).simd_le(b)).all_false() {
-            return [0; 2];
+        let mut near = [0; N];
+        for slot in 0..N {
+            let [low, high] = totals[slot];
+            near[slot] = low.simd_le(limits[slot]).to_bitmask()
+                | high.simd_le(limits[slot]).to_bitmask() << HALF;
         }
-        [
-            first[0].simd_le(a).to_bitmask() | first[1].simd_le(a).to_bitmask() << HALF,
-            second[0].simd_le(b).to_bitmask() | second[1].simd_le(b).to_bitmask() << HALF,
-        ]
+        near
     }
-}
 
-/// Half the squared gaps, over one block of axes, from two queries to the rows of a leaf.
-#[inline(always)]
-fn block_sums<S: Simd>(
-    simd: S,
-    pairs: &[BytePair],
-    own: &[[u16; HALF]; 2],
-    [a, b]: [u16; 2],
-    operands: [&[[i16; 2]]; 2],
-) -> [[u16x32<S>; 2]; 2] {
-    let own = [u16x32::simd_from(simd, own[0]), u16x32::simd_from(simd, own[1])];
-    let (mut first, mut second) = ([own[0] + a, own[1] + a], [own[0] + b, own[1] + b]);
-    for ((pair, &a), &b) in pairs.iter().zip(operands[0]).zip(operands[1]) {
-        for half in 0..2 {
-            first[half] += products(simd, pair.0[half], bytemuck::cast(a));
-            second[half] += products(simd, pair.0[half], bytemuck::cast(b));
+    /// Half the squared gaps, over one block of axes, from `N` queries to the rows of a leaf.
+    #[inline(always)]
+    fn block_sums<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        leaf: usize,
+        block: usize,
+        pairs: Range<usize>,
+        mut operands: [&[[i16; 2]]; N],
+    ) -> [[u16x32<S>; 2]; N] {
+        let rows = &self.leaves[leaf * self.n_pairs..][pairs.clone()];
+        let own = &self.own_terms[leaf * self.n_blocks + block];
+        let mut sums = [[u16x32::simd_from(simd, own[0]), u16x32::simd_from(simd, own[1])]; N];
+        for (sums, operands) in sums.iter_mut().zip(&mut operands) {
+            let term: u16x32<S> =
+                i32x16::splat(simd, bytemuck::cast(operands[self.n_pairs + block])).bitcast();
+            *sums = [sums[0] + term, sums[1] + term];
+            *operands = &operands[pairs.start..][..rows.len()];
         }
+        for (place, pair) in rows.iter().enumerate() {
+            for (sums, operands) in sums.iter_mut().zip(&operands) {
+                for (sum, &rows) in sums.iter_mut().zip(&pair.0) {
+                    *sum += products(simd, rows, bytemuck::cast(operands[place]));
+                }
+            }
+        }
+        sums
     }
-    [first, second]
 }
 
 /// Half of a block's squared length, rounded up so that no sum falls below zero. A query's term

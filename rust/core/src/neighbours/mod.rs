@@ -8,16 +8,24 @@
 //! float64, and those measurements alone decide the answer ([`nearest`]). [`regions`] joins the
 //! searches of several indexes.
 
+mod boxes;
 mod coarse;
 mod copies;
+mod fine;
 mod index;
+mod leaves;
 mod nearest;
+mod packet;
 mod partition;
 mod query;
 mod regions;
+mod scanner;
 mod searcher;
+mod shortlist;
+mod single;
 
+pub use boxes::PACKET;
 pub use index::Index;
 pub use nearest::Neighbour;
 pub use regions::{Near, RegionFinder, Regions};
-pub use searcher::{PACKET, Searcher};
+pub use searcher::Searcher;

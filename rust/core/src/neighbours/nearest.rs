@@ -1,7 +1,7 @@
-//! The k nearest rows seen so far.
+//! The k nearest of the rows that have been measured.
 
-/// Up to this many neighbours are kept in order; more are collected and thinned in batches.
-const KEPT_SORTED: usize = 48;
+/// Up to this many rows are put in order without branches, none of which could be predicted.
+const FEW: usize = 16;
 
 /// A row and its gap from a query. The order is by gap, then by row.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -26,6 +26,7 @@ pub struct Nearest {
     found: Vec<Neighbour>,
     /// No row beyond this one can be among the k nearest.
     worst: Neighbour,
+    is_settled: bool,
 }
 
 impl Nearest {
@@ -41,40 +42,42 @@ impl Nearest {
         self.worst.gap
     }
 
+    /// Returns whether `worst_gap` was brought up to date.
     #[inline(always)]
-    pub fn offer(&mut self, candidate: Neighbour) {
-        if candidate.key() >= self.worst.key() {
-            return;
-        }
-        if self.k > KEPT_SORTED {
+    pub fn offer(&mut self, candidate: Neighbour) -> bool {
+        if candidate.key() < self.worst.key() {
             self.found.push(candidate);
-            if self.found.len() == 2 * self.k {
-                self.thin();
-            }
-            return;
+            self.is_settled = false;
         }
-        if self.found.len() < self.k {
-            self.found.push(candidate);
+        let is_full = self.found.len() == 2 * self.k.max(FEW);
+        if is_full {
+            self.thin();
         }
-        let found = self.found.as_mut_slice();
-        let mut place = found.len() - 1;
-        while place > 0 && candidate.key() < found[place - 1].key() {
-            found[place] = found[place - 1];
-            place -= 1;
-        }
-        found[place] = candidate;
-        if let Some(&last) = found.get(self.k - 1) {
-            self.worst = last;
-        }
+        is_full
     }
 
     /// Brings `worst_gap` up to date and puts the rows in order.
     #[inline(always)]
     pub fn settle(&mut self) {
-        if self.k > KEPT_SORTED {
+        if std::mem::replace(&mut self.is_settled, true) {
+            return;
+        }
+        if self.found.len() > FEW {
             self.thin();
             self.found.sort_unstable_by_key(Neighbour::key);
+            return;
         }
+        let mut sorted = [NOBODY; FEW];
+        for neighbour in &self.found {
+            let mut place = 0;
+            for other in &self.found {
+                place += usize::from(other.key() < neighbour.key());
+            }
+            sorted[place % FEW] = *neighbour;
+        }
+        self.found.truncate(self.k);
+        self.found.iter_mut().zip(sorted).for_each(|(out, neighbour)| *out = neighbour);
+        self.worst = *self.found.get(self.k - 1).unwrap_or(&NOBODY);
     }
 
     /// The nearest rows in order, once settled.

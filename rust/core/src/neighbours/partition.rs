@@ -1,16 +1,40 @@
 //! Orders grid points as the leaves of a k-d tree.
 
-use crate::geometry::kernels::LEAF;
-use crate::{Executor, Result};
+use fearless_simd::dispatch;
 
+use crate::geometry::Space;
+use crate::geometry::grid::Grid;
+use crate::geometry::kernels::LEAF;
+use crate::{Executor, Matrix, Result};
+
+/// Rows rounded per task.
+const BLOCK: usize = 512;
 /// Rows sampled to choose the axis of a split.
 const SAMPLE: usize = 48;
 /// A part this small is finished by one thread.
 const PART: usize = 1 << 12;
 
-/// `rows`, whose grid points are `cells`, ordered so that every aligned run of `LEAF` × 2^j is compact.
-pub fn in_leaf_order(rows: &[u32], cells: &[i16], executor: &Executor) -> Result<Vec<u32>> {
-    let cell_len = cells.len() / rows.len();
+/// `rows` of `data`, ordered so that every aligned run of `LEAF` × 2^j is compact on the grid.
+pub fn in_leaf_order(
+    space: &Space,
+    data: Matrix,
+    rows: &[u32],
+    grid: &Grid,
+    executor: &Executor,
+) -> Result<Vec<u32>> {
+    let (cell_len, level) = (grid.cell_len(), executor.level);
+    let mut cells = crate::zeros(rows.len() * cell_len)?;
+    executor.run(
+        rows.chunks(BLOCK).zip(cells.chunks_mut(BLOCK * cell_len)),
+        || vec![0.0; space.point_len()],
+        |point, (rows, cells)| {
+            dispatch!(level, _ => for (&row, cell) in rows.iter().zip(cells.chunks_exact_mut(cell_len)) {
+                space.embed(data.row(row as usize), point);
+                grid.round(point, cell);
+            });
+        },
+    )?;
+    let cells = cells.as_slice();
     // The low half of a key is a position, the high half its coordinate on the current axis.
     let mut keys: Vec<u64> = crate::zeros(rows.len())?;
     keys.iter_mut().zip(0..).for_each(|(key, position)| *key = position);

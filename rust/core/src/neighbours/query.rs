@@ -1,7 +1,8 @@
 //! Searching for any number of queries, on several threads.
 
+use super::boxes::PACKET;
 use super::index::Index;
-use super::searcher::{PACKET, Searcher};
+use super::searcher::Searcher;
 use crate::{Executor, Matrix, Result, ensure};
 
 impl Index {
@@ -13,7 +14,7 @@ impl Index {
         distances: &mut [f64],
         executor: &Executor,
     ) -> Result<()> {
-        queries.check_features(self.space.n_features())?;
+        queries.check_features(self.space().n_features())?;
         let size = queries.n_rows().checked_mul(self.k);
         ensure!(
             size == Some(rows.len()) && size == Some(distances.len()),
@@ -32,7 +33,7 @@ impl Index {
                     for ((row, distance), found) in
                         rows.iter_mut().zip(distances).zip(searcher.found(query))
                     {
-                        (*row, *distance) = (found.row.into(), self.space.distance(found.gap));
+                        (*row, *distance) = (found.row.into(), self.space().distance(found.gap));
                     }
                 }
             },
