@@ -1,5 +1,6 @@
 """A small model of each kind of state, with input for it. No data depends on a random generator."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.linear_model import LogisticRegression, Perceptron, SGDClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import rarekin
+from rarekin.model.selection._state import ListPlan
 from rarekin.pools import BalancedPool, LogisticPerceptron
 
 
@@ -96,6 +98,20 @@ def selector(name, pool=WIDER, y=LABELS, **parameters):
     return Example(getattr(rarekin, name)(pool, random_state=0, **parameters), ROWS, y, NEW_ROWS)
 
 
+def in_two_lists(model, prepared):
+    """Stands in for the planning, which would need thousands of rows to choose any lists."""
+    rows = model.selector.selection_set.queries["rows"]
+    plan = ListPlan((rows[:, 0] > np.median(rows[:, 0])).astype(np.int32), [1])
+    return replace(model, selector=replace(model.selector, region_lists=plan, profile_lists=plan))
+
+
+def approximate():
+    model = rarekin.KNOP(POOL, fire=True, search="approximate", selection_size=0.7, random_state=0)
+    model._approximated = in_two_lists
+    rows = numbers(1, 100)
+    return Example(model, rows, np.where(rows[:, 0] + rows[:, 1] > 0.5, "rare", "common"), NEW_ROWS)
+
+
 def on_rows(model, y=LABELS):
     return Example(model, ROWS, y, NEW_ROWS)
 
@@ -171,6 +187,7 @@ EXAMPLES = {
     "DESKNN-q": selector("DESKNN", diversity="q", accurate_share=0.8, more_diverse=False),
     "DESKNN-ratio": selector("DESKNN", diversity="ratio", accurate_share=0.8),
     "DESClustering-scored": selector("DESClustering", n_clusters=2, scoring="f1_macro"),
+    "KNOP-approximate": approximate(),
     "KNORABI-edited": selector("KNORABI", edit=True, minority="common", n_neighbors=3),
     "KNORAU-hardness": selector("KNORAU", hardness_threshold=0.4, hardness_neighbors=3),
     "KNORAU-links": selector("KNORAU", LINKS, THREE_CLASSES, voting="soft"),

@@ -15,13 +15,16 @@ SHAPES = {
     "heavy tails": lambda rng, size: rng.standard_cauchy(size) ** 3,
     "clusters": lambda rng, size: rng.integers(3, size=size) + 1e-6 * rng.normal(size=size),
     "mixed units": lambda rng, size: rng.normal(size=size) * 10.0 ** rng.integers(-6, 7, size[1]),
+    "rare categories": lambda rng, size: 1.0 * (rng.random(size) < rng.random(size[1]) ** 3),
+    "saturated": lambda rng, size: rng.random(size) * 10.0 ** rng.integers(-30, 1, (size[0], 1)),
+    "far outliers": lambda rng, size: rng.normal(size=size) * 1e40 ** (rng.random(size) < 0.002),
     "missing": lambda rng, size: np.where(rng.random(size) < 0.2, np.nan, rng.normal(size=size)),
 }
 problems = {
     "seed": st.integers(0, 2**32),
     "n_rows": st.sampled_from([1, 2, 17, 64, 65, 513, 2100, 2500]),
-    "n_features": st.sampled_from([1, 2, 3, 8, 11, 33, 101]),
-    "k": st.sampled_from([1, 2, 7, 12, 13, 49, 600]),
+    "n_features": st.sampled_from([1, 2, 3, 8, 11, 33, 101, 260]),
+    "k": st.sampled_from([1, 2, 7, 12, 13, 17, 49, 600]),
 }
 
 
@@ -58,7 +61,7 @@ def test_ties_and_duplicates_go_to_the_earlier_row(
 def test_search_equals_brute_force(simd_level, seed, n_rows, n_features, k, metric, scale, shape):
     if metric == "cosine" and shape == "missing" and n_features < 8:
         shape = "normal"  # a row of means is a zero vector only up to rounding
-    data = SHAPES[shape](np.random.default_rng(seed), (n_rows + 6, n_features))
+    data = SHAPES[shape](np.random.default_rng(seed), (n_rows + 12, n_features))
     rows, queries = data[:n_rows], data[n_rows - 1 :].copy()
     queries[-1] *= 1e4
     expected = twin.distances(rows, queries, metric, scale)

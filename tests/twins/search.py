@@ -36,3 +36,16 @@ def _cosine(a, b):
 def nearest(all_distances, k):
     """Each query's k nearest rows, the earlier row first among equals."""
     return np.argsort(all_distances, axis=1, kind="stable")[:, :k]
+
+
+def probed(rows, queries, row_lists, n_probes, metric, scale):
+    """Which rows each query reads: those of the lists with the nearest means.
+
+    Also by what share the first list that it leaves out is farther than the last that it reads.
+    """
+    means = np.array([rows[row_lists == own].mean(axis=0) for own in range(row_lists.max() + 1)])
+    weights = 1 / rows.std(axis=0) if scale else 1
+    to_means = distances(means * weights, queries * weights, metric, None)
+    ranked = np.c_[np.sort(to_means), np.full(len(queries), np.inf)]
+    last, next_one = ranked[:, n_probes - 1], ranked[:, n_probes]
+    return (to_means <= last[:, None])[:, row_lists], next_one / last - 1

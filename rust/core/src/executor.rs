@@ -59,7 +59,23 @@ impl Executor<'_> {
         tasks: impl ExactSizeIterator<Item = T> + Send,
         work: impl Fn(T) + Sync,
     ) -> Result<()> {
-        self.share(tasks.len(), (), tasks, || (), |_, task| work(task))
+        self.run_at_once(tasks, || (), |_, task| work(task))
+    }
+
+    /// [`Self::run_long`], with one `scratch` value per thread.
+    pub fn run_at_once<T, S>(
+        &self,
+        tasks: impl ExactSizeIterator<Item = T> + Send,
+        scratch: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, T) + Sync,
+    ) -> Result<()> {
+        self.share(tasks.len(), scratch(), tasks, scratch, work)
+    }
+
+    /// The size of the fewest tasks, of at most `most` items, that keep every thread equally busy.
+    pub fn even_share(&self, n_items: usize, most: usize) -> usize {
+        let threads = self.threads.min(n_items.isqrt()).max(1);
+        n_items.div_ceil(n_items.div_ceil(most).max(1).next_multiple_of(threads)).max(1)
     }
 
     fn share<T, S>(

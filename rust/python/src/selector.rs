@@ -1,6 +1,6 @@
 //! Compiled pools, and the selection pipeline.
 
-use numpy::{IntoPyArray, PyArray2, PyArray3, PyArrayMethods};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use rarekin_core::Matrix;
@@ -11,6 +11,7 @@ use crate::convert::{OrRaise, filled, zeros};
 use crate::runtime::run;
 use crate::tree::Tree;
 
+type Plan<'py> = (Bound<'py, PyArray1<i32>>, Vec<u32>);
 type VotesAndProbabilities<'py> = (Bound<'py, PyArray2<Class>>, Bound<'py, PyArray3<f64>>);
 
 #[pyclass(frozen, module = "rarekin._core")]
@@ -85,6 +86,19 @@ impl Selector {
         filled(py, [queries.rows.n_rows(), self.0.pool().shape().n_classes], |output| {
             run(py, threads, |executor| self.0.predict(&queries, output, executor))
         })
+    }
+
+    /// The `row_lists` and `n_probes` of an approximate search in feature space, and of one among
+    /// output profiles. Each is `None` where it would not pay.
+    fn plan_lists<'py>(
+        &self,
+        py: Python<'py>,
+        rare: Vec<bool>,
+        recall: f64,
+        threads: usize,
+    ) -> PyResult<[Option<Plan<'py>>; 2]> {
+        let plans = run(py, threads, |executor| self.0.plan_lists(&rare, recall, executor))?;
+        Ok(plans.map(|plan| plan.map(|plan| (plan.row_lists.into_pyarray(py), plan.n_probes))))
     }
 
     /// The fields of an explanation, each as one flat array.

@@ -1,5 +1,6 @@
 """Selectors that judge the members on a region of competence."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from rarekin.model._space import Metric, Space
 from rarekin.model.selection._choice import Choice, PlainPick
 from rarekin.model.selection._model import SelectionModel
 from rarekin.model.selection._rules import Rule
-from rarekin.model.selection._state import MOST_NEIGHBORS, RegionSettings, Shortcut
+from rarekin.model.selection._state import MOST_NEIGHBORS, ListPlan, RegionSettings, Shortcut
 from rarekin.training._labels import position_of
 from rarekin.training._space import Scale
 from rarekin.training.selection._editing import survives_editing
@@ -52,6 +53,28 @@ class LocalSelector(Selector):
     hardness_neighbors: int | None = count(
         None, "How many of the nearest rows in the region measure hardness. None is `n_neighbors`."
     )
+    search: str = choice(
+        "exact",
+        ("exact", "approximate"),
+        "An approximate search reads only the most promising parts of a large selection set. "
+        "Where that would not at least halve the reading, the search stays exact.",
+    )
+    search_recall: float = number(
+        0.9,
+        "The share of the true neighbours that an approximate search is to find, for rows of the "
+        "minority as well as for the others.",
+        ends="neither",
+    )
+
+    _attribute_docs = (
+        *Selector._attribute_docs,
+        "search_ : {'exact', 'approximate'}\n    The search that is in use.",
+    )
+
+    @property
+    def search_(self) -> str:
+        selector = self._fitted().selector
+        return "approximate" if selector.region_lists or selector.profile_lists else "exact"
 
     def _rule(self, prepared: PreparedPool) -> Rule:
         """How the method measures a member's competence."""
@@ -72,7 +95,18 @@ class LocalSelector(Selector):
         edited = self._edited(prepared, space)
         rule, choice = self._rule(prepared), self._choice(len(prepared.classes))
         model = self._assemble(edited, rule, choice, space, self._region())
-        return self._learn(model, prepared, edited)
+        model = self._learn(model, prepared, edited)
+        return self._approximated(model, prepared) if self.search == "approximate" else model
+
+    def _approximated(self, model: SelectionModel, prepared: PreparedPool) -> SelectionModel:
+        model.compile(self._threads())
+        rare, recall = self._rare_classes(prepared).tolist(), float(self.search_recall)
+        plans = model.selector.native.plan_lists(rare, recall, self._threads())
+        if not any(plans):
+            return model
+        region, profiles = (ListPlan(*plan) if plan else None for plan in plans)
+        selector = replace(model.selector, region_lists=region, profile_lists=profiles)
+        return replace(model, selector=selector)
 
     def _region_size(self) -> int:
         return min(int(self.n_neighbors), MOST_NEIGHBORS)

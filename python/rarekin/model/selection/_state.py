@@ -1,5 +1,8 @@
 """A selector's stages. It mirrors `rust/core/src/selection/state.rs`."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rarekin import _core
 from rarekin.model._schema import Compiled, Integers, state, to_tree
 from rarekin.model._space import Space
@@ -34,6 +37,14 @@ class RegionSettings:
 
 
 @state
+class ListPlan:
+    """What makes a search approximate. It mirrors `rust/core/src/neighbours/planning.rs`."""
+
+    row_lists: NDArray[np.int32]
+    n_probes: list[int]
+
+
+@state
 class SelectorState(Compiled[_core.Selector]):
     pool: PoolState
     selection_set: SelectionSet | None
@@ -41,6 +52,8 @@ class SelectorState(Compiled[_core.Selector]):
     rule: Rule
     choice: Choice
     voting: Voting
+    region_lists: ListPlan | None = None
+    profile_lists: ListPlan | None = None
 
     def _build(self, threads: int) -> _core.Selector:
         return _core.Selector(to_tree(self), threads)

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::fuzzy::{Family, Owa};
 use crate::geometry::{Metric, Space};
-use crate::neighbours::{Near, PACKET, RegionFinder, Regions};
+use crate::neighbours::{Near, PACKET, RegionFinder, RegionShape, Regions};
 use crate::simd::Level;
 use crate::state::Vector;
 use crate::{Executor, Matrix, Result, ensure};
@@ -100,7 +100,12 @@ impl Region {
         }
         let space = Space::unscaled(Metric::Euclidean, points.n_cols())?;
         Ok(Self {
-            regions: Regions::balanced(&space, points, labels, depth, spare.into(), executor)?,
+            regions: Regions::new(
+                &space,
+                points,
+                RegionShape { depth, labels: Some(labels), spare: spare.into(), plan: None },
+                executor,
+            )?,
             labels: labels.into(),
             n_axes: points.n_cols(),
             n_outputs,

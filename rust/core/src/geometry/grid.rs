@@ -3,7 +3,7 @@
 //! Each axis is shifted, scaled by a common factor, clamped and rounded. Clamping never lengthens
 //! a difference, and rounding both ends adds at most one step per axis. So the grid distance of
 //! two points is at most their true distance in steps plus a `slack` of √axes (Euclidean) or axes
-//! (Manhattan), however far outside the grid they lie.
+//! (Manhattan), however far outside the grid they lie. The same holds for clamping to a ball.
 
 use super::space::{Metric, Space};
 use crate::Matrix;

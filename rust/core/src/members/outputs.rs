@@ -25,6 +25,11 @@ impl Outputs {
         &self.probabilities[row * self.width..][..self.width]
     }
 
+    pub fn append(&mut self, rows: &Self) {
+        self.votes.extend(&rows.votes);
+        self.probabilities.extend(&rows.probabilities);
+    }
+
     pub fn all_votes(&self) -> &[Class] {
         &self.votes
     }

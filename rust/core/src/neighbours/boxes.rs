@@ -10,7 +10,7 @@ use super::scanner::{Scanner, Visit};
 use crate::geometry::kernels::{AxisPair, LEAF, WIDTH, box_gaps, first_lanes, store};
 use crate::simd::{low_bits, set_bits};
 
-/// The most queries in one walk: a set of them is one word.
+/// The queries that walk together: a set of them is one word.
 pub const PACKET: usize = 64;
 /// After a panel whose boxes pruned almost nothing, this many panels are read without asking.
 const UNASKED: usize = 7;
@@ -74,19 +74,32 @@ impl Boxes {
         seeds: &[Range<usize>],
         pending: &mut Pending,
     ) {
-        let level = scanner.packet.level;
         if self.levels[0].n_boxes > self.seed_leaves {
-            pending.push((self.levels.len() - 1, 0, low_bits(scanner.packet.len())));
+            for first in (0..scanner.packet.len()).step_by(PACKET) {
+                pending.push((self.levels.len() - 1, 0, low_bits(scanner.packet.len() - first)));
+                self.walk_from::<SQUARED>(scanner, first, seeds, pending);
+            }
         }
+    }
+
+    /// Walks with sets of the queries that are counted from `first`.
+    fn walk_from<const SQUARED: bool>(
+        &self,
+        scanner: &mut Scanner,
+        first: usize,
+        seeds: &[Range<usize>],
+        pending: &mut Pending,
+    ) {
+        let level = scanner.packet.level;
         let (mut visits, mut unasked) = ([Visit::default(); PACKET], 0);
         while let Some((height, panel, queries)) = pending.pop() {
             if height > 0 {
-                dispatch!(level, simd => self.descend::<_, SQUARED>(simd, &scanner.packet, height, panel, queries, pending));
+                dispatch!(level, simd => self.descend::<_, SQUARED>(simd, &scanner.packet, first, (height, panel, queries), pending));
                 continue;
             }
             let all = low_bits((self.levels[0].n_boxes - panel * WIDTH).min(WIDTH));
             let (mut n_visits, mut n_pruned) = (0, 0);
-            dispatch!(level, simd => for query in set_bits(queries) {
+            dispatch!(level, simd => for query in set_bits(queries).map(|query| first + query) {
                 let mut near = all;
                 if unasked == 0 {
                     near = self.near_boxes::<_, SQUARED>(simd, &scanner.packet, 0, panel, query);
@@ -105,6 +118,20 @@ impl Boxes {
             };
             scanner.read::<SQUARED>(panel * WIDTH, &visits[..n_visits]);
         }
+    }
+
+    /// How many leaves a query has to read, if its last neighbour is at this gap.
+    pub fn count_within(&self, packet: &Packet, query: usize, gap: f64) -> usize {
+        let (grid, cell, mut count) = (&packet.leaves.grid, packet.cell(query), 0);
+        let ceiling = grid.ceiling(gap);
+        dispatch!(packet.level, simd => for panel in 0..self.levels[0].n_boxes.div_ceil(WIDTH) {
+            let gaps = match grid.squared {
+                true => self.gaps::<_, true>(simd, 0, panel, cell),
+                false => self.gaps::<_, false>(simd, 0, panel, cell),
+            };
+            count += gaps.simd_le(ceiling).to_bitmask().count_ones() as usize;
+        });
+        count
     }
 
     /// The rows around a query: those of the leaf that the nearest boxes lead to, and its siblings.
@@ -128,14 +155,13 @@ impl Boxes {
         &self,
         simd: S,
         packet: &Packet,
-        height: usize,
-        panel: usize,
-        queries: u64,
+        first: usize,
+        (height, panel, queries): (usize, usize, u64),
         pending: &mut Pending,
     ) {
         let (mut by_query, mut any) = ([[0_u16; PACKET / 2]; 2], 0);
         for query in set_bits(queries) {
-            let near = self.near_boxes::<S, SQUARED>(simd, packet, height, panel, query);
+            let near = self.near_boxes::<S, SQUARED>(simd, packet, height, panel, first + query);
             by_query.as_flattened_mut()[query] = near as u16;
             any |= near;
         }

@@ -61,6 +61,15 @@ impl Fine {
         self.n_pairs
     }
 
+    /// Adds the coordinates of one row to `sums`.
+    pub fn add_cell(&self, position: usize, sums: &mut [i64]) {
+        let (panel, lane) = (&self.panels[position / PANEL * self.n_pairs..], position % PANEL);
+        for (sums, pair) in sums.as_chunks_mut::<2>().0.iter_mut().zip(panel) {
+            let values = &pair.0.as_flattened()[2 * lane..];
+            *sums = [sums[0] + i64::from(values[0]), sums[1] + i64::from(values[1])];
+        }
+    }
+
     /// Two coordinates of each of some rows, which start a leaf.
     pub fn coordinates(&self, rows: Range<usize>, pair: usize) -> impl Iterator<Item = &[i16; 2]> {
         rows.clone().step_by(PANEL).flat_map(move |first| {
@@ -89,13 +98,14 @@ impl Fine {
         simd: S,
         rows: Range<usize>,
         queries: [FineQuery; N],
-        gaps: [&mut [LeafGaps]; N],
+        gaps: &mut [LeafGaps],
     ) -> [i32x16<S>; N] {
         let (mut operands, mut minima) = ([&[][..]; N], [i32x16::splat(simd, i32::MAX); N]);
         for slot in 0..N {
             operands[slot] = queries[slot].operands;
         }
-        for place in 0..rows.len().div_ceil(LEAF) {
+        let n_leaves = rows.len().div_ceil(LEAF);
+        for place in 0..n_leaves {
             for panel in 0..PANELS {
                 let partial =
                     self.partial::<S, SQUARED, N>(simd, rows.start / LEAF + place, panel, operands);
@@ -106,7 +116,7 @@ impl Fine {
                         let own =
                             first_lanes(simd, partial[slot][half] + queries[slot].own_term, n_rows);
                         minima[slot] = minima[slot].min(own);
-                        gaps[slot][place][2 * panel + half] = own.into();
+                        gaps[slot * n_leaves + place][2 * panel + half] = own.into();
                     }
                 }
             }

@@ -1,8 +1,9 @@
 //! An index: the rows to search, and the guide that says which of them a query reads.
 
-use super::boxes::Boxes;
+use super::boxes::{self, Boxes};
 use super::copies::drop_surplus_copies;
 use super::leaves::Leaves;
+use super::lists::{self, Lists, group, in_list_order};
 use super::partition::in_leaf_order;
 use crate::geometry::Space;
 use crate::geometry::grid::Survey;
@@ -10,6 +11,7 @@ use crate::{Executor, Matrix, Result, ensure};
 
 pub(super) enum Guide {
     Boxes(Boxes),
+    Lists(Lists),
 }
 
 /// Finds the `k` nearest of a fixed set of rows. Ties go to the earlier row.
@@ -33,13 +35,9 @@ impl Index {
         k: usize,
         executor: &Executor,
     ) -> Result<Self> {
-        data.check_features(space.n_features())?;
-        ensure!(data.n_rows() < u32::MAX as usize, "too many rows to index");
+        check(space, data, k)?;
         let mut rows: Vec<u32> = rows.map(|row| row as u32).collect();
-        ensure!(
-            !rows.is_empty() && k > 0,
-            "a neighbour search needs at least one row and one neighbour"
-        );
+        ensure!(!rows.is_empty(), "a neighbour search needs at least one row");
         let k = k.min(rows.len());
         drop_surplus_copies(data, &mut rows, k);
 
@@ -50,6 +48,36 @@ impl Index {
         Ok(Self { k, guide: Guide::Boxes(Boxes::new(&leaves)), leaves })
     }
 
+    /// An approximate index of some `rows` of `data`, given in ascending order. `row_lists` has
+    /// the list of every row of `data`.
+    pub(super) fn of_lists(
+        space: &Space,
+        data: Matrix,
+        rows: impl Iterator<Item = usize>,
+        (row_lists, n_probes): (&[i32], usize),
+        k: usize,
+        executor: &Executor,
+    ) -> Result<Self> {
+        check(space, data, k)?;
+        let lists = group(rows, row_lists, k)?;
+        // In this order the rows give the grid on which the lists were made.
+        let mut listed = lists.concat();
+        listed.sort_unstable();
+        let survey = Survey::new(space, data, &listed);
+        let leaves =
+            Leaves::new(space, data, in_list_order(&lists), &survey, survey.fine_grid(), executor)?;
+        let guide = Guide::Lists(Lists::new(&leaves, &lists, n_probes)?);
+        Ok(Self { k, leaves, guide })
+    }
+
+    /// How many queries are best searched for together.
+    pub fn packet(&self) -> usize {
+        match self.guide {
+            Guide::Boxes(_) => boxes::PACKET,
+            Guide::Lists(_) => lists::PACKET,
+        }
+    }
+
     pub fn space(&self) -> &Space {
         &self.leaves.space
     }
@@ -58,4 +86,11 @@ impl Index {
     pub fn k(&self) -> usize {
         self.k
     }
+}
+
+fn check(space: &Space, data: Matrix, k: usize) -> Result<()> {
+    // Padding can triple the positions, which are counted in 32 bits.
+    ensure!(data.n_rows() < 1 << 30, "too many rows to index");
+    ensure!(k > 0, "a neighbour search needs at least one neighbour");
+    data.check_features(space.n_features())
 }

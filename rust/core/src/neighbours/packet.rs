@@ -71,14 +71,25 @@ impl<'a> Packet<'a> {
 
     /// Starts a search for the neighbours of each of `rows`.
     pub fn load<'r>(&mut self, rows: impl ExactSizeIterator<Item = &'r [f64]>) {
-        let (space, point_len) = (&self.leaves.space, self.leaves.space.point_len());
-        self.len = rows.len();
-        if self.len > self.queries.len() {
-            self.queries.resize_with(self.len, Query::default);
-        }
-        let points = room(&mut self.points, self.len * point_len).chunks_exact_mut(point_len);
-        rows.zip(points).for_each(|(row, point)| space.embed(row, point));
+        let space = &self.leaves.space;
+        self.start(rows.len()).zip(rows).for_each(|(point, row)| space.embed(row, point));
         self.place_on_grids();
+    }
+
+    /// [`Self::load`] for rows that are points already.
+    pub fn load_points<'r>(&mut self, points: impl ExactSizeIterator<Item = &'r [f64]>) {
+        self.start(points.len()).zip(points).for_each(|(out, point)| out.copy_from_slice(point));
+        self.place_on_grids();
+    }
+
+    /// Makes room for `len` queries, and returns their points to write.
+    fn start(&mut self, len: usize) -> impl Iterator<Item = &mut [f64]> {
+        self.len = len;
+        if len > self.queries.len() {
+            self.queries.resize_with(len, Query::default);
+        }
+        let point_len = self.leaves.space.point_len();
+        room(&mut self.points, len * point_len).chunks_exact_mut(point_len)
     }
 
     fn place_on_grids(&mut self) {

@@ -1,6 +1,5 @@
 //! Searching for any number of queries, on several threads.
 
-use super::boxes::PACKET;
 use super::index::Index;
 use super::searcher::Searcher;
 use crate::{Executor, Matrix, Result, ensure};
@@ -20,13 +19,13 @@ impl Index {
             size == Some(rows.len()) && size == Some(distances.len()),
             "the outputs have the wrong size"
         );
-        let level = executor.level;
-        let packets = rows.chunks_mut(PACKET * self.k).zip(distances.chunks_mut(PACKET * self.k));
+        let (level, size) = (executor.level, self.packet());
+        let packets = rows.chunks_mut(size * self.k).zip(distances.chunks_mut(size * self.k));
         executor.run(
             packets.enumerate(),
             || Searcher::new(self, level),
             |searcher, (packet, (rows, distances))| {
-                let packet = queries.slice(packet * PACKET..packet * PACKET + rows.len() / self.k);
+                let packet = queries.slice(packet * size..packet * size + rows.len() / self.k);
                 searcher.search(packet.rows());
                 let outputs = rows.chunks_mut(self.k).zip(distances.chunks_mut(self.k));
                 for (query, (rows, distances)) in outputs.enumerate() {

@@ -1,11 +1,13 @@
 //! Regions: a query's nearest rows overall, or as many of every class.
 
+use super::boxes::PACKET;
 use super::index::Index;
 use super::nearest::Neighbour;
+use super::planning::{ListPlan, plan_lists};
 use super::searcher::Searcher;
 use crate::geometry::Space;
 use crate::simd::Level;
-use crate::{Executor, Matrix, Result};
+use crate::{Executor, Matrix, Result, ensure};
 
 /// An indexed row, and its distance from the query.
 #[derive(Clone, Copy, Debug)]
@@ -20,41 +22,74 @@ pub struct Regions {
     indexes: Vec<Index>,
     /// The neighbours that each index contributes.
     depth: usize,
+    n_rows: usize,
+}
+
+/// What [`Regions`] are to hold.
+#[derive(Clone, Copy, Default)]
+pub struct RegionShape<'a> {
+    /// The neighbours wanted: of every class if there are `labels`, and otherwise in all.
+    pub depth: usize,
+    pub labels: Option<&'a [u16]>,
+    /// This many more are searched for, so that an indexed row can leave itself out.
+    pub spare: usize,
+    /// Makes the search approximate.
+    pub plan: Option<&'a ListPlan>,
 }
 
 impl Regions {
-    /// `spare` more are searched for, so that an indexed row can leave itself out.
-    pub fn nearest(
+    pub fn new(
         space: &Space,
         rows: Matrix,
-        depth: usize,
-        spare: usize,
+        shape: RegionShape,
         executor: &Executor,
     ) -> Result<Self> {
+        let RegionShape { depth, labels, spare, plan } = shape;
         if depth == 0 {
             return Ok(Self::default());
         }
-        Ok(Self { indexes: vec![Index::new(space, rows, depth + spare, executor)?], depth })
+        let mut groups = Vec::new();
+        for row in 0..rows.n_rows() {
+            let group = labels.map_or(0, |labels| labels[row].into());
+            groups.resize(groups.len().max(group + 1), Vec::new());
+            groups[group].push(row);
+        }
+        groups.retain(|own| !own.is_empty());
+        ensure!(!groups.is_empty(), "a neighbour search needs at least one row");
+        ensure!(
+            plan.is_none_or(
+                |plan| (plan.row_lists.len(), plan.n_probes.len()) == (rows.n_rows(), groups.len())
+            ),
+            "the lists of the approximate search do not match its rows"
+        );
+        let indexes = groups.into_iter().enumerate().map(|(group, own)| {
+            match plan.map(|plan| (&plan.row_lists[..], plan.n_probes[group] as usize)) {
+                Some(lists @ (_, 1..)) => {
+                    Index::of_lists(space, rows, own.into_iter(), lists, depth + spare, executor)
+                }
+                _ => Index::of_rows(space, rows, own.into_iter(), depth + spare, executor),
+            }
+        });
+        Ok(Self { indexes: indexes.collect::<Result<_>>()?, depth, n_rows: rows.n_rows() })
     }
 
-    /// The `depth` nearest rows of every class, sorted together.
-    pub fn balanced(
-        space: &Space,
-        rows: Matrix,
-        labels: &[u16],
-        depth: usize,
-        spare: usize,
+    /// A plan that would make these exact regions approximate, if that pays. See [`plan_lists`].
+    pub fn plan(
+        &self,
+        rare: &[bool],
+        recall: f64,
         executor: &Executor,
-    ) -> Result<Self> {
-        let mut by_class =
-            vec![Vec::new(); labels.iter().max().map_or(0, |&last| usize::from(last) + 1)];
-        for (row, &label) in labels.iter().enumerate() {
-            by_class[usize::from(label)].push(row);
+    ) -> Result<Option<ListPlan>> {
+        if self.indexes.is_empty() {
+            return Ok(None);
         }
-        let present = by_class.into_iter().filter(|own| !own.is_empty());
-        let indexes = present
-            .map(|own| Index::of_rows(space, rows, own.into_iter(), depth + spare, executor));
-        Ok(Self { indexes: indexes.collect::<Result<_>>()?, depth })
+        ensure!(rare.len() == self.n_rows, "each row is either rare or not");
+        plan_lists(&self.indexes, rare, recall, executor)
+    }
+
+    /// How many queries are best searched for together.
+    pub fn packet(&self) -> usize {
+        self.indexes.iter().map(Index::packet).fold(PACKET, usize::max)
     }
 }
 

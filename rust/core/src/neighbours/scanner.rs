@@ -12,7 +12,7 @@ use super::packet::Packet;
 use super::shortlist::Shortlist;
 use crate::geometry::kernels::{LEAF, WIDTH, kth_smallest};
 use crate::memory::{prefetch_far, refill, room};
-use crate::simd::{low_bits, set_bits};
+use crate::simd::{has_wide_registers, low_bits, set_bits};
 
 /// The most leaves in one visit.
 pub const RUN: usize = 16;
@@ -91,7 +91,7 @@ impl<'a> Scanner<'a> {
         let (packet, gaps) = (&self.packet, room(&mut self.seed_gaps, rows.len().div_ceil(LEAF)));
         let (leaves, listed) = (packet.leaves, self.listed[query]);
         let [lane_minima] =
-            leaves.fine.gaps::<S, SQUARED, 1>(simd, rows.clone(), [packet.on_fine(query)], [gaps]);
+            leaves.fine.gaps::<S, SQUARED, 1>(simd, rows.clone(), [packet.on_fine(query)], gaps);
         let ceiling = if listed >= 0 {
             packet.queries[query].ceiling
         } else if packet.k <= WIDTH * 3 / 4 {
@@ -195,7 +195,7 @@ impl<'a> Scanner<'a> {
             let due = following.len().saturating_sub(share * visits.len().saturating_sub(4));
             prefetch_far(following.split_off(..due).unwrap_or_default());
             visits = if let Some((tile, rest)) = visits.split_first_chunk::<4>()
-                && has_32_wide_registers(simd)
+                && has_wide_registers(simd)
                 && is_alike(tile)
             {
                 read_tile::<S, SQUARED, COARSE, 4>(simd, packet, first_leaf, tile, shortlist);
@@ -213,14 +213,6 @@ impl<'a> Scanner<'a> {
             };
         }
     }
-}
-
-#[inline(always)]
-fn has_32_wide_registers<S: Simd>(_simd: S) -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return _simd.level().as_avx512().is_some();
-    #[cfg(not(target_arch = "x86_64"))]
-    return false;
 }
 
 #[inline(always)]

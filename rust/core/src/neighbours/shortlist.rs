@@ -3,7 +3,7 @@
 //! Each step is a pass of its own over many rows, so that their cache misses overlap, and keeps or
 //! drops a row without a branch, since none could be predicted.
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::dispatch;
 
 use super::nearest::Neighbour;
 use super::packet::Packet;

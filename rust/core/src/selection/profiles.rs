@@ -4,14 +4,14 @@ use super::hamming::{BitIndex, BitSearcher};
 use super::set::SelectionSet;
 use crate::geometry::{Metric, Space};
 use crate::members::{Outputs, Pool};
-use crate::neighbours::{Near, RegionFinder, Regions};
+use crate::neighbours::{Near, RegionFinder, RegionShape, Regions};
 use crate::simd::Level;
 use crate::{Executor, Matrix, Result};
 
 /// The selection set's profiles, indexed in one of two ways that find the same rows.
 #[derive(Default)]
 pub struct Profiles {
-    regions: Regions,
+    pub regions: Regions,
     /// For a pool whose probabilities are all 0 or 1, such as a forest of fully grown trees.
     bits: Option<BitIndex>,
     /// How many of a row's probabilities make its profile. With two classes, one says it all.
@@ -33,10 +33,10 @@ impl Profiles {
     pub fn new(
         pool: &Pool,
         set: &SelectionSet,
-        depth: usize,
-        spare: usize,
+        shape: RegionShape,
         executor: &Executor,
     ) -> Result<Self> {
+        let RegionShape { depth, spare, .. } = shape;
         if depth == 0 {
             return Ok(Self::default());
         }
@@ -51,7 +51,7 @@ impl Profiles {
         values.chunks_exact_mut(width).zip(rows).for_each(|(out, row)| out.copy_from_slice(row));
         let space = Space::unscaled(Metric::Euclidean, width)?;
         let rows = Matrix::new(&values, n_rows, width)?;
-        let regions = Regions::nearest(&space, rows, depth, spare, executor)?;
+        let regions = Regions::new(&space, rows, shape, executor)?;
         Ok(Self { regions, bits: None, width, depth })
     }
 }

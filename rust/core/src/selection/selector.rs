@@ -14,7 +14,7 @@ use super::state::{SelectionSetState, SelectorState};
 use super::vote::{Voting, vote};
 use crate::members::{Class, Outputs, Pool};
 use crate::memory::refill;
-use crate::neighbours::{PACKET, RegionFinder, Regions};
+use crate::neighbours::{ListPlan, PACKET, RegionFinder, RegionShape, Regions};
 use crate::simd::{Level, low_bits};
 use crate::{Executor, Result, ensure};
 
@@ -39,6 +39,8 @@ pub struct Selector {
 struct Workspace<'a> {
     level: Level,
     outputs: Outputs,
+    /// For a block that the pool evaluates in parts.
+    more_outputs: Outputs,
     neighbours: RegionFinder<'a>,
     profiles: ProfileFinder<'a>,
     decision: Decision,
@@ -60,23 +62,29 @@ impl Selector {
             ensure!(queries.rows.n_rows() == labels.len(), "each row needs a label");
             set = SelectionSet::new(&pool, &queries.members(), labels, reads, executor)?;
             rows = Some((space, queries.rows));
-            regions = match settings.balanced {
-                true => Regions::balanced(space, queries.rows, &set.labels, k, spare, executor)?,
-                false => {
-                    Regions::nearest(space, queries.rows, k.max(ranking_depth), spare, executor)?
-                }
+            let (depth, labels) = match settings.balanced {
+                true => (k, Some(&set.labels[..])),
+                false => (k.max(ranking_depth), None),
             };
+            let shape = RegionShape { depth, labels, spare, plan: state.region_lists.as_ref() };
+            regions = Regions::new(space, queries.rows, shape, executor)?;
         }
         ensure!(
             rows.is_some() || (state.region.is_none() && reads == Reads::Hits),
             "this selector needs a selection set"
         );
         ensure!(state.region.is_none() || k > 0, "a region needs at least one neighbour");
+        let profile_shape = RegionShape {
+            depth: profile_depth,
+            labels: None,
+            spare,
+            plan: state.profile_lists.as_ref(),
+        };
         Ok(Self {
             n_features: rows.map(|(space, _)| space.n_features()),
             regions,
             region_len: if settings.balanced { usize::MAX } else { k },
-            profiles: Profiles::new(&pool, &set, profile_depth, spare, executor)?,
+            profiles: Profiles::new(&pool, &set, profile_shape, executor)?,
             shortcut: settings.shortcut,
             fire: settings.fire,
             rule: state.rule.build(&Material { rows, set: &set, executor })?,
@@ -90,6 +98,22 @@ impl Selector {
 
     pub fn pool(&self) -> &Pool {
         &self.pool
+    }
+
+    /// The state's `region_lists` and `profile_lists` that make this exact selector approximate.
+    /// They reach `recall` for the rows of the `rare` classes, and for the others.
+    pub fn plan_lists(
+        &self,
+        rare: &[bool],
+        recall: f64,
+        executor: &Executor,
+    ) -> Result<[Option<ListPlan>; 2]> {
+        ensure!(rare.len() == self.set.shape.n_classes, "each class is either rare or not");
+        let rare: Vec<_> = self.set.labels.iter().map(|&label| rare[usize::from(label)]).collect();
+        Ok([
+            self.regions.plan(&rare, recall, executor)?,
+            self.profiles.regions.plan(&rare, recall, executor)?,
+        ])
     }
 
     /// Writes a row of class probabilities for each query.
@@ -217,8 +241,24 @@ impl Selector {
             queries.own_rows.is_none_or(|own| own.len() == n_rows),
             "each row needs its own place"
         );
-        let block = self.pool.block_rows(n_rows, self.uses_probabilities, executor.threads);
+        let block = match self.wants_large_blocks(n_rows) {
+            true => executor.even_share(n_rows, self.packet().min(4 * self.most_pool_rows())),
+            false => self.pool.block_rows(n_rows, self.uses_probabilities, executor.threads),
+        };
         Ok(block.min(self.rule.most_rows_per_task()))
+    }
+
+    fn packet(&self) -> usize {
+        self.regions.packet().max(self.profiles.regions.packet())
+    }
+
+    /// An approximate search is faster for more rows than the pool evaluates at a time.
+    fn wants_large_blocks(&self, n_rows: usize) -> bool {
+        self.packet() > PACKET && n_rows > PACKET
+    }
+
+    fn most_pool_rows(&self) -> usize {
+        self.pool.block_rows(u32::MAX as usize, self.uses_probabilities, 1)
     }
 
     /// Evaluates the members on each block, then hands it to `finish` with its part of the output.
@@ -234,24 +274,31 @@ impl Selector {
         let workspace = || Workspace {
             level,
             outputs: Outputs::default(),
+            more_outputs: Outputs::default(),
             neighbours: RegionFinder::new(&self.regions, level),
             profiles: ProfileFinder::new(&self.profiles, level),
             decision: Decision::default(),
             open_rows: Vec::new(),
         };
-        executor.run(outputs.enumerate(), workspace, |work, (task, output)| {
+        let (part, probabilities) = (self.most_pool_rows(), self.uses_probabilities);
+        let work = |work: &mut Workspace, (task, output): (usize, T)| {
             let queries =
                 queries.slice(task * block..queries.rows.n_rows().min((task + 1) * block));
-            self.pool.evaluate(
-                level,
-                &queries.members(),
-                self.uses_probabilities,
-                &mut work.outputs,
-            );
+            let n_rows = queries.rows.n_rows();
+            let members = |first: usize| queries.slice(first..n_rows.min(first + part)).members();
+            self.pool.evaluate(level, &members(0), probabilities, &mut work.outputs);
+            for first in (part..n_rows).step_by(part) {
+                self.pool.evaluate(level, &members(first), probabilities, &mut work.more_outputs);
+                work.outputs.append(&work.more_outputs);
+            }
             work.open_rows.clear();
-            work.open_rows.extend(0..queries.rows.n_rows());
+            work.open_rows.extend(0..n_rows);
             finish(work, &queries, output);
-        })
+        };
+        match self.wants_large_blocks(queries.rows.n_rows()) {
+            true => executor.run_at_once(outputs.enumerate(), workspace, work),
+            false => executor.run(outputs.enumerate(), workspace, work),
+        }
     }
 
     /// Finds the regions of the open rows, and shows each row's case to `visitor`.
@@ -261,8 +308,8 @@ impl Selector {
         queries: &Queries,
         visitor: &mut dyn FnMut(usize, &Case, &mut Decision),
     ) {
-        let Workspace { level, outputs, neighbours, profiles, decision, open_rows } = work;
-        for packet in open_rows.chunks(PACKET) {
+        let Workspace { level, outputs, neighbours, profiles, decision, open_rows, .. } = work;
+        for packet in open_rows.chunks(self.packet()) {
             if queries.regions.is_none() {
                 neighbours.search(packet.iter().map(|&row| queries.rows.row(row)));
             }

@@ -9,6 +9,7 @@ use super::rules::RuleState;
 use super::vote::Voting;
 use crate::geometry::Space;
 use crate::members::PoolState;
+use crate::neighbours::ListPlan;
 use crate::state::Vector;
 
 #[derive(Deserialize)]
@@ -23,6 +24,9 @@ pub struct SelectorState<'a> {
     pub rule: RuleState<'a>,
     pub choice: Choice,
     pub voting: Voting,
+    /// Present where the search, in feature space or among output profiles, is approximate.
+    pub region_lists: Option<ListPlan>,
+    pub profile_lists: Option<ListPlan>,
 }
 
 #[derive(Deserialize)]

@@ -80,6 +80,8 @@ def _selection(state: Tree, is_precomputed: bool) -> Tree:
             "rule": _competence_rule(settings),
             "choice": {"pick": _pick(settings), "mode": settings["mode"]},
             "voting": "soft" if settings["soft"] else "hard",
+            "region_lists": None,
+            "profile_lists": None,
         },
         "selection_rows": state["selection_rows"],
         "members": state.get("members", np.arange(min(state["pool"]["n_members"], _MOST_MEMBERS))),
