@@ -6,6 +6,7 @@ use fearless_simd::{dispatch, i32x16, prelude::*, u16x32};
 
 use super::leaves::Leaves;
 use super::packet::Packet;
+use super::partition::Partition;
 use super::scanner::{Scanner, Visit};
 use crate::geometry::kernels::{AxisPair, LEAF, WIDTH, box_gaps, first_lanes, store};
 use crate::simd::{low_bits, set_bits};
@@ -24,6 +25,7 @@ struct TreeLevel {
 pub struct Boxes {
     /// The leaves' boxes first; the last level is one panel.
     levels: Vec<TreeLevel>,
+    partition: Partition,
     n_pairs: usize,
     n_rows: usize,
     seed_leaves: usize,
@@ -33,7 +35,7 @@ pub struct Boxes {
 pub type Pending = Vec<(usize, usize, u64)>;
 
 impl Boxes {
-    pub fn new(leaves: &Leaves) -> Self {
+    pub fn new(leaves: &Leaves, partition: Partition) -> Self {
         let (n_pairs, n_rows) = (leaves.fine.n_pairs(), leaves.rows.len());
         let mut corners = vec![[0; 2]; leaves.filled.len() * 2 * n_pairs];
         for (first, corners) in (0..).step_by(LEAF).zip(corners.chunks_exact_mut(2 * n_pairs)) {
@@ -54,17 +56,23 @@ impl Boxes {
         };
         Self {
             levels: tree_levels(corners.into_flattened(), 2 * n_pairs),
+            partition,
             n_pairs,
             n_rows,
             seed_leaves,
         }
     }
 
-    /// The rows around each query of the packet.
-    pub fn seeds<const SQUARED: bool>(&self, packet: &Packet, seeds: &mut Vec<Range<usize>>) {
-        dispatch!(packet.level, simd => for query in 0..packet.len() {
-            seeds.push(self.seed::<_, SQUARED>(simd, packet.cell(query)));
-        });
+    /// The rows around each query of the packet: those of its own leaf, and of that leaf's siblings.
+    pub fn seeds(&self, packet: &Packet, seeds: &mut Vec<Range<usize>>) {
+        seeds.extend((0..packet.len()).map(|query| {
+            let leaf = match self.levels[0].n_boxes > self.seed_leaves {
+                true => self.partition.leaf_around(packet.cell(query).as_flattened()),
+                false => 0,
+            };
+            let first = (leaf & !(self.seed_leaves - 1)) * LEAF;
+            first..self.n_rows.min(first + self.seed_leaves * LEAF)
+        }));
     }
 
     /// Has each query read every leaf, besides its seed, that could hold a neighbour.
@@ -132,21 +140,6 @@ impl Boxes {
             count += gaps.simd_le(ceiling).to_bitmask().count_ones() as usize;
         });
         count
-    }
-
-    /// The rows around a query: those of the leaf that the nearest boxes lead to, and its siblings.
-    #[inline(always)]
-    fn seed<S: Simd, const SQUARED: bool>(&self, simd: S, cell: &[[i16; 2]]) -> Range<usize> {
-        let mut leaf = 0;
-        if self.levels[0].n_boxes > self.seed_leaves {
-            for height in (0..self.levels.len()).rev() {
-                let gaps = self.gaps::<S, SQUARED>(simd, height, leaf, cell);
-                leaf = leaf * WIDTH
-                    + gaps.simd_eq(gaps.reduce_min()).to_bitmask().trailing_zeros() as usize;
-            }
-        }
-        let first = (leaf & !(self.seed_leaves - 1)) * LEAF;
-        first..self.n_rows.min(first + self.seed_leaves * LEAF)
     }
 
     /// Queues each box of a panel that some query must enter, with those queries.

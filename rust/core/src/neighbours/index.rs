@@ -4,7 +4,7 @@ use super::boxes::{self, Boxes};
 use super::copies::drop_surplus_copies;
 use super::leaves::Leaves;
 use super::lists::{self, Lists, group, in_list_order};
-use super::partition::in_leaf_order;
+use super::partition::Partition;
 use crate::geometry::Space;
 use crate::geometry::grid::Survey;
 use crate::{Executor, Matrix, Result, ensure};
@@ -43,9 +43,9 @@ impl Index {
 
         let survey = Survey::new(space, data, &rows);
         let grid = survey.fine_grid();
-        let rows = in_leaf_order(space, data, &rows, &grid, executor)?;
+        let (partition, rows) = Partition::new(space, data, &rows, &grid, executor)?;
         let leaves = Leaves::new(space, data, rows, &survey, grid, executor)?;
-        Ok(Self { k, guide: Guide::Boxes(Boxes::new(&leaves)), leaves })
+        Ok(Self { k, guide: Guide::Boxes(Boxes::new(&leaves, partition)), leaves })
     }
 
     /// An approximate index of some `rows` of `data`, given in ascending order. `row_lists` has

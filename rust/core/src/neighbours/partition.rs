@@ -1,11 +1,14 @@
-//! Orders grid points as the leaves of a k-d tree.
+//! Orders rows as the leaves of a k-d tree, which then leads a query to the leaf around it.
 
-use fearless_simd::dispatch;
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch};
 
 use crate::geometry::Space;
 use crate::geometry::grid::Grid;
 use crate::geometry::kernels::LEAF;
-use crate::{Executor, Matrix, Result};
+use crate::memory::refill;
+use crate::{Executor, Matrix, Result, zeros};
 
 /// Rows rounded per task.
 const BLOCK: usize = 512;
@@ -13,70 +16,171 @@ const BLOCK: usize = 512;
 const SAMPLE: usize = 48;
 /// A part this small is finished by one thread.
 const PART: usize = 1 << 12;
+/// Neither side of a split has less than one in this many of the leaves.
+const MOST_UNEVEN: usize = 16;
 
-/// `rows` of `data`, ordered so that every aligned run of `LEAF` × 2^j is compact on the grid.
-pub fn in_leaf_order(
-    space: &Space,
-    data: Matrix,
-    rows: &[u32],
-    grid: &Grid,
-    executor: &Executor,
-) -> Result<Vec<u32>> {
-    let (cell_len, level) = (grid.cell_len(), executor.level);
-    let mut cells = crate::zeros(rows.len() * cell_len)?;
-    executor.run(
-        rows.chunks(BLOCK).zip(cells.chunks_mut(BLOCK * cell_len)),
-        || vec![0.0; space.point_len()],
-        |point, (rows, cells)| {
-            dispatch!(level, _ => for (&row, cell) in rows.iter().zip(cells.chunks_exact_mut(cell_len)) {
-                space.embed(data.row(row as usize), point);
-                grid.round(point, cell);
-            });
-        },
-    )?;
-    let cells = cells.as_slice();
-    // The low half of a key is a position, the high half its coordinate on the current axis.
-    let mut keys: Vec<u64> = crate::zeros(rows.len())?;
-    keys.iter_mut().zip(0..).for_each(|(key, position)| *key = position);
-    let mut run = keys.len().next_power_of_two();
-    while run > PART {
-        executor.run_long(keys.chunks_mut(run), |keys| split(keys, run / 2, cells, cell_len))?;
-        run /= 2;
-    }
-    executor.run_long(keys.chunks_mut(run), |keys| {
-        let mut run = run;
-        while run > LEAF {
-            keys.chunks_mut(run).for_each(|keys| split(keys, run / 2, cells, cell_len));
-            run /= 2;
-        }
-    })?;
-    Ok(keys.into_iter().map(|key| rows[key as u32 as usize]).collect())
+#[derive(Clone, Copy, Default)]
+struct Split {
+    axis: u32,
+    /// Points above this belong on the right.
+    threshold: i16,
+    left_leaves: u32,
 }
 
-/// Moves the `left` lowest points along the most varied axis to the front.
-fn split(keys: &mut [u64], left: usize, cells: &[i16], cell_len: usize) {
-    if keys.len() <= left {
-        return;
-    }
-    let cell = |key: u64| &cells[key as u32 as usize * cell_len..][..cell_len];
-    let sample = keys.iter().step_by(keys.len().div_ceil(SAMPLE));
-    let count = sample.len() as f32;
-    let (mut sums, mut squares) = (vec![0.0; cell_len], vec![0.0; cell_len]);
-    let first = cell(keys[0]);
-    for &key in sample {
-        for (((sum, square), value), first) in
-            sums.iter_mut().zip(&mut squares).zip(cell(key)).zip(first)
-        {
-            let offset = f32::from(value - first);
-            *sum += offset;
-            *square += offset * offset;
+/// The splits of a k-d tree. Each is followed by those on its left, and then those on its right.
+pub struct Partition(Vec<Split>);
+
+/// Some consecutive leaves. The low half of a key is a row's place among the cells, and the high
+/// half its coordinate on the axis of the current split.
+struct Part<'a> {
+    first_leaf: usize,
+    keys: &'a mut [u64],
+    splits: &'a mut [Split],
+}
+
+struct Splitter<'a> {
+    cells: Matrix<'a, i16>,
+    level: Level,
+    sums: Vec<f32>,
+}
+
+impl Partition {
+    /// Also returns `rows` of `data` in the order of the leaves.
+    pub fn new(
+        space: &Space,
+        data: Matrix,
+        rows: &[u32],
+        grid: &Grid,
+        executor: &Executor,
+    ) -> Result<(Self, Vec<u32>)> {
+        let (cell_len, level) = (grid.cell_len(), executor.level);
+        let mut cells = zeros(rows.len() * cell_len)?;
+        executor.run(
+            rows.chunks(BLOCK).zip(cells.chunks_mut(BLOCK * cell_len)),
+            || vec![0.0; space.point_len()],
+            |point, (rows, cells)| {
+                let cells = rows.iter().zip(cells.chunks_exact_mut(cell_len));
+                dispatch!(level, _ => for (&row, cell) in cells {
+                    space.embed(data.row(row as usize), point);
+                    grid.round(point, cell);
+                });
+            },
+        )?;
+        let cells = Matrix::new(&cells, rows.len(), cell_len)?;
+        let splitter = || Splitter { cells, level, sums: Vec::new() };
+
+        let mut keys: Vec<u64> = zeros(rows.len())?;
+        keys.iter_mut().zip(0..).for_each(|(key, place)| *key = place);
+        let mut splits = vec![Split::default(); rows.len().div_ceil(LEAF) - 1];
+        let mut parts = vec![Part { first_leaf: 0, keys: &mut keys, splits: &mut splits }];
+        while !parts.is_empty() {
+            let mut halves: Vec<_> = parts.iter().map(|_| None).collect();
+            let tasks = parts.into_iter().zip(&mut halves);
+            executor.run_at_once(tasks, splitter, |splitter, (part, halves)| {
+                match part.keys.len() > PART {
+                    true => *halves = splitter.split(part),
+                    false => splitter.finish(part),
+                }
+            })?;
+            parts = halves.into_iter().flatten().flatten().collect();
         }
+        Ok((Self(splits), keys.into_iter().map(|key| rows[key as u32 as usize]).collect()))
     }
-    let spread = |axis: usize| squares[axis] - sums[axis] * sums[axis] / count;
-    let axis = (0..cell_len).max_by(|&a, &b| spread(a).total_cmp(&spread(b))).unwrap_or(0);
-    for key in keys.iter_mut() {
-        let coordinate = cell(*key)[axis].abs_diff(i16::MIN);
-        *key = u64::from(coordinate) << 32 | u64::from(*key as u32);
+
+    /// The leaf whose share of space holds a grid point.
+    #[inline(always)]
+    pub fn leaf_around(&self, cell: &[i16]) -> usize {
+        let (mut node, mut first, mut n_leaves) = (0, 0, self.0.len() + 1);
+        while n_leaves > 1 {
+            let Split { axis, threshold, left_leaves } = self.0[node];
+            let left = left_leaves as usize;
+            (node, first, n_leaves) = std::hint::select_unpredictable(
+                cell[axis as usize] > threshold,
+                (node + left, first + left, n_leaves - left),
+                (node + 1, first, left),
+            );
+        }
+        first
     }
-    keys.select_nth_unstable(left);
+}
+
+impl Splitter<'_> {
+    fn finish(&mut self, part: Part) {
+        self.split(part).into_iter().flatten().for_each(|half| self.finish(half));
+    }
+
+    /// Halves a part of more than one leaf.
+    fn split<'a>(&mut self, Part { first_leaf, keys, splits }: Part<'a>) -> Option<[Part<'a>; 2]> {
+        let (split, splits) = splits.split_first_mut()?;
+        let axis = dispatch!(self.level, _ => self.most_spread_axis(keys));
+        for key in keys.iter_mut() {
+            let coordinate = self.cells.row(*key as u32 as usize)[axis].abs_diff(i16::MIN);
+            *key = u64::from(coordinate) << 32 | u64::from(*key as u32);
+        }
+        let (left_leaves, threshold) = dispatch!(self.level, _ => cut(keys, first_leaf));
+        let (left, right) = keys.split_at_mut(left_leaves * LEAF);
+        let (left_splits, right_splits) = splits.split_at_mut(left_leaves - 1);
+        *split = Split { axis: axis as u32, threshold, left_leaves: left_leaves as u32 };
+        Some([
+            Part { first_leaf, keys: left, splits: left_splits },
+            Part { first_leaf: first_leaf + left_leaves, keys: right, splits: right_splits },
+        ])
+    }
+
+    /// Spread is the mean absolute deviation. The variance would favour axes that set a few rows far
+    /// apart, such as rare categories, and leave the others together.
+    #[inline(always)]
+    fn most_spread_axis(&mut self, keys: &[u64]) -> usize {
+        let (cells, cell_len) = (self.cells, self.cells.n_cols());
+        let (means, spreads) = refill(&mut self.sums, 2 * cell_len, 0.0).split_at_mut(cell_len);
+        let sample = keys.iter().step_by(keys.len().div_ceil(SAMPLE));
+        let share = 1.0 / sample.len() as f32;
+        for &key in sample.clone() {
+            for (mean, &value) in means.iter_mut().zip(cells.row(key as u32 as usize)) {
+                *mean += f32::from(value);
+            }
+        }
+        for &key in sample {
+            for ((spread, sum), &value) in
+                spreads.iter_mut().zip(&*means).zip(cells.row(key as u32 as usize))
+            {
+                *spread += (f32::from(value) - sum * share).abs();
+            }
+        }
+        (0..cell_len).max_by_key(|&axis| spreads[axis].to_bits()).unwrap_or(0)
+    }
+}
+
+/// Moves the lower keys to the front. Returns how many leaves they fill, and the threshold.
+#[inline(always)]
+fn cut(keys: &mut [u64], first_leaf: usize) -> (usize, i16) {
+    // Boxes group the leaves by powers of two, so the roundest boundary near the middle is best.
+    let n_leaves = keys.len().div_ceil(LEAF);
+    let (low, high) =
+        (first_leaf + (n_leaves - 1) / 4, first_leaf + n_leaves - 1 - (n_leaves - 1) / 4);
+    let round = (high & !((1 << (low ^ high).ilog2()) - 1)) - first_leaf;
+    let (mut value, mut ties) = select(keys, round * LEAF);
+
+    // But rows of one value belong on one side, or neither side's box excludes their neighbours.
+    let fewest = n_leaves.div_ceil(MOST_UNEVEN);
+    let boundaries = [ties.start, ties.end].map(|end| (end + LEAF / 2) / LEAF).into_iter();
+    let even_enough = boundaries.filter(|left| (fewest..=n_leaves - fewest).contains(left));
+    let left_leaves = even_enough.min_by_key(|left| left.abs_diff(round)).unwrap_or(round);
+    if left_leaves != round {
+        (value, ties) = select(keys, left_leaves * LEAF);
+    }
+    // A value that both sides have leads to the side with more of it.
+    (left_leaves, value - i16::from(ties.start + ties.end >= 2 * left_leaves * LEAF))
+}
+
+/// Moves the `rank` lowest keys to the front. Returns the next one's coordinate, and the ranks of
+/// all the keys that share it.
+#[inline(always)]
+fn select(keys: &mut [u64], rank: usize) -> (i16, Range<usize>) {
+    let (value, mut ties) = (*keys.select_nth_unstable(rank).1 >> 32, 0..0);
+    for key in keys {
+        ties.start += usize::from(*key >> 32 < value);
+        ties.end += usize::from(*key >> 32 <= value);
+    }
+    (i16::MIN.wrapping_add_unsigned(value as u16), ties)
 }

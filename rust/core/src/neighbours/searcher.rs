@@ -62,7 +62,7 @@ impl<'a> Searcher<'a> {
         seeds.clear();
         match guide {
             Guide::Boxes(boxes) => {
-                boxes.seeds::<SQUARED>(&scanner.packet, seeds);
+                boxes.seeds(&scanner.packet, seeds);
                 scanner.read_seeds::<SQUARED>(seeds);
                 boxes.walk::<SQUARED>(scanner, seeds, pending);
             }
