@@ -6,6 +6,7 @@ mod columns;
 mod committee;
 mod convert;
 mod fuzzy;
+mod geometry;
 mod neighbours;
 mod runtime;
 mod selector;
@@ -26,6 +27,8 @@ mod _core {
     use super::committee::{Committees, PyRegion, derive_features, weighted_sums};
     #[pymodule_export]
     use super::fuzzy::{Contests, FuzzyClassifier};
+    #[pymodule_export]
+    use super::geometry::column_moments;
     #[pymodule_export]
     use super::neighbours::NeighbourIndex;
     #[pymodule_export]

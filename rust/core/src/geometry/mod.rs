@@ -4,9 +4,11 @@ pub(crate) mod ball;
 pub mod dense;
 pub(crate) mod grid;
 pub(crate) mod kernels;
+mod moments;
 pub(crate) mod partners;
 pub(crate) mod points;
 mod space;
 
 pub use dense::{Dense, DenseScratch};
+pub use moments::column_moments;
 pub use space::{Metric, Space};
