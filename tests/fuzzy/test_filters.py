@@ -29,13 +29,13 @@ def with_outliers(rows, rng):
 
 
 def with_copies(rows, rng):
-    rows[1::23] = rows[:-1:23]
-    rows[5::31] = rows[4]
+    rows[1::97] = rows[:-1:97]
+    rows[5::53] = rows[4]
 
 
 def with_near_copies(rows, rng):
     """They differ by less than a step of the grid, so only float64 tells which is nearer."""
-    rows[1::19] = rows[:-1:19] + rng.normal(0, 3e-5, rows[1::19].shape)
+    rows[1::89] = rows[:-1:89] + rng.normal(0, 3e-5, rows[1::89].shape)
 
 
 def with_ties(rows, rng):
@@ -137,14 +137,20 @@ def test_bags_of_tied_instances_go_unfiltered():
     assert not model._fitted().classifier.native.is_filtered
 
 
+def make_drifting_bags():
+    """Some queries lie outside the grid, and alone they are measured without it."""
+    bags, y, queries = make_bags(FLAWS)
+    return bags, y, [*queries, 3 * queries[2] + 2]
+
+
 @pytest.fixture(scope="module")
 def answers():
-    bags, y, queries = make_bags(FLAWS)
+    bags, y, queries = make_drifting_bags()
     return [fit_filtered(model, bags, y).predict_proba(queries) for model in MODELS]
 
 
 def test_answers_depend_on_no_batch_thread_or_instruction_set(answers, simd_level):
-    bags, y, queries = make_bags(FLAWS)
+    bags, y, queries = make_drifting_bags()
     for model, expected in zip(MODELS, answers, strict=True):
         model = fit_filtered(clone(model).set_params(n_jobs=1), bags, y)
         found = model.predict_proba(queries)

@@ -16,7 +16,6 @@ use super::packed::{Group, PackedInstances};
 use super::ruler::Ruler;
 use crate::geometry::dense::{Lanes, TILE};
 use crate::memory::{refill, room};
-use crate::simd::has_wide_registers;
 use crate::{Executor, Result};
 
 /// Vectors of gaps in one task.
@@ -174,9 +173,6 @@ impl DenseBags<'_> {
                         rows.start += $count;
                     }
                 };
-            }
-            if has_wide_registers(simd) {
-                run_tiles!(2 * TILE);
             }
             run_tiles!(TILE);
             run_tiles!(3);

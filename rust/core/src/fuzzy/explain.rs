@@ -1,5 +1,7 @@
 //! Which training bags carry the OWA weight of a prediction.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -16,7 +18,9 @@ use crate::memory::room;
 use crate::{Executor, Result, ensure};
 
 /// Values held at once, unless a few probes have more.
-const WAVE: usize = 1 << 19;
+const WAVE: usize = 1 << 20;
+/// The ranks of one probe for each query in a task.
+const TASK: usize = 256;
 
 /// What speaks for one class in the contest that decided a prediction.
 pub struct Evidence {
@@ -45,18 +49,13 @@ struct Side {
     carried: Vec<Tally>,
 }
 
-#[derive(Clone, Copy)]
-struct Tally {
-    bag: usize,
-    weight: f64,
-    weighted_distance: f64,
-}
+/// A bag, its weight, and the sum of its weighted distances.
+type Tally = (usize, [f64; 2]);
 
-/// The tallies of one side, and where each bag's is among them, counting from 1.
-#[derive(Default)]
+/// The sums of one side for every bag, and the bags that have any.
 struct Ledger {
-    tallies: Vec<Tally>,
-    places: Vec<usize>,
+    sums: Vec<[f64; 2]>,
+    bags: Vec<usize>,
 }
 
 impl Classifier<'_> {
@@ -155,7 +154,8 @@ impl Classifier<'_> {
             .collect();
         let shares = self.pooling_weights(queries, contests, executor)?;
         let weights = vec![OnceLock::<Vec<f64>>::new(); self.terms.list.len()];
-        // A probe's record has, for each side and rank, a unit and its distance.
+        let n_bags = owners.map_or(self.n_units(), |owners| owners[owners.len() - 1] + 1);
+        // A probe's record has, for each side and rank, the bits of a bag's number and a distance.
         let most_ranks = contests.iter().flatten().map(|side| side.n_ranks).max().unwrap_or(1);
         let (width, mut records) = (4 * most_ranks, Vec::new());
         for wave in runs(0..askers.len(), (WAVE / width).max(64), |probe| probe) {
@@ -167,6 +167,7 @@ impl Classifier<'_> {
                 let sides = &contests[askers[wave.start + probe]];
                 for (side, out) in sides.iter().zip(out.as_chunks_mut().0.chunks_mut(most_ranks)) {
                     self.rank(
+                        owners,
                         self.terms.list[side.term],
                         &distances,
                         scratch,
@@ -183,34 +184,34 @@ impl Classifier<'_> {
             )?;
 
             let (records, first) = (records.as_chunks::<2>().0, askers[wave.start]);
-            let asking = contests[first..=askers[wave.end - 1]].chunks_mut(4).enumerate();
-            executor.run(asking, Ledger::default, |ledger, (task, contests)| {
-                for (query, sides) in (first + 4 * task..).zip(contests) {
+            let step = (TASK / most_ranks).max(1);
+            let asking = contests[first..=askers[wave.end - 1]].chunks_mut(step).enumerate();
+            let ledger = || Ledger { sums: vec![[0.0; 2]; n_bags], bags: Vec::new() };
+            executor.run(asking, ledger, |ledger, (task, contests)| {
+                for (query, sides) in (first + step * task..).zip(contests) {
                     let own = self.probes_of(queries, query);
                     for (place, side) in sides.iter_mut().enumerate() {
                         let weights = weights[side.term]
                             .get_or_init(|| self.terms.list[side.term].owa.weights().collect());
-                        side.carried.drain(..).for_each(|tally| ledger.add(tally));
+                        ledger.add(std::mem::take(&mut side.carried).into_iter());
                         for probe in own.start.max(wave.start)..own.end.min(wave.end) {
                             let ranks = &records[(2 * (probe - wave.start) + place) * most_ranks..]
                                 [..side.n_ranks];
-                            for (&[unit, distance], weight) in ranks.iter().zip(weights) {
-                                let bag =
-                                    owners.map_or(unit as usize, |owners| owners[unit as usize]);
-                                let weight = weight * shares[probe][place];
-                                ledger.add(Tally {
-                                    bag,
-                                    weight,
-                                    weighted_distance: weight * distance,
-                                });
-                            }
+                            let share = shares[probe][place];
+                            ledger.add(ranks.iter().zip(weights).map(
+                                |(&[bag, distance], weight)| {
+                                    (
+                                        bag.to_bits() as usize,
+                                        [weight * share, weight * share * distance],
+                                    )
+                                },
+                            ));
                         }
                         if own.end > wave.end {
-                            side.carried.extend_from_slice(ledger.close());
+                            side.carried.extend(ledger.close());
                         } else {
                             side.evidence.witnesses = heaviest(ledger.close(), top);
                         }
-                        ledger.tallies.clear();
                     }
                 }
             })?;
@@ -258,9 +259,17 @@ impl Classifier<'_> {
         Ok(shares)
     }
 
-    /// Writes the units in the first ranks of a term, and their distances.
-    fn rank(&self, term: Term, distances: &Distances, scratch: &mut Scratch, out: &mut [[f64; 2]]) {
+    /// Writes the records of the first ranks of a term.
+    fn rank(
+        &self,
+        owners: Option<&[usize]>,
+        term: Term,
+        distances: &Distances,
+        scratch: &mut Scratch,
+        out: &mut [[f64; 2]],
+    ) {
         let layout = &self.training.layout;
+        let bag = |unit: usize| f64::from_bits(owners.map_or(unit, |owners| owners[unit]) as u64);
         let slot = |class: usize, place: usize| {
             let (places, slots) = (&distances.classes[class], &layout.classes[class]);
             match distances.slots {
@@ -285,6 +294,11 @@ impl Classifier<'_> {
             }
         }
         sorter.rank(values, out.len(), positions);
+        if let (&[class], None) = (&classes[..], distances.slots) {
+            let units = &layout.units[layout.classes[class].clone()];
+            let pairs = positions.iter().map(|&at| [bag(units[at]), values[at]]);
+            return out.iter_mut().zip(pairs).for_each(|(out, pair)| *out = pair);
+        }
         for (&position, out) in positions.iter().zip(out) {
             let (mut class, mut place) = (0, position);
             while place >= distances.classes[classes[class]].len() {
@@ -292,45 +306,46 @@ impl Classifier<'_> {
                 class += 1;
             }
             let distance = distances.values[distances.classes[classes[class]].start + place];
-            *out = [layout.units[slot(classes[class], place)] as f64, distance];
+            *out = [bag(layout.units[slot(classes[class], place)]), distance];
         }
     }
 }
 
 impl Ledger {
     #[inline(always)]
-    fn add(&mut self, part: Tally) {
-        let place = &mut room(&mut self.places, part.bag + 1)[part.bag];
-        if *place == 0 {
-            self.tallies.push(part);
-            *place = self.tallies.len();
-        } else {
-            self.tallies[*place - 1].weight += part.weight;
-            self.tallies[*place - 1].weighted_distance += part.weighted_distance;
+    fn add(&mut self, tallies: impl Iterator<Item = Tally>) {
+        let Self { sums, bags } = self;
+        let sums = &mut sums[..];
+        for (bag, [weight, weighted_distance]) in tallies.filter(|(_, [weight, _])| *weight > 0.0) {
+            let [total, weighted_total] = sums[bag];
+            if total == 0.0 {
+                bags.push(bag);
+            }
+            sums[bag] = [total + weight, weighted_total + weighted_distance];
         }
     }
 
-    /// Forgets the places, and returns the tallies.
-    fn close(&mut self) -> &mut [Tally] {
-        self.tallies.iter().for_each(|tally| self.places[tally.bag] = 0);
-        &mut self.tallies
+    /// Empties the ledger.
+    fn close(&mut self) -> impl Iterator<Item = Tally> {
+        self.bags.drain(..).map(|bag| (bag, std::mem::take(&mut self.sums[bag])))
     }
 }
 
 /// Ties go to the earlier bag.
-fn heaviest(tallies: &mut [Tally], top: usize) -> Vec<Witness> {
-    // Weights are never negative, so their bits order as they do.
-    let (key, top) = (|tally: &Tally| (!tally.weight.to_bits(), tally.bag), top.min(tallies.len()));
-    if top < tallies.len() {
-        tallies.select_nth_unstable_by_key(top, key);
+fn heaviest(tallies: impl Iterator<Item = Tally>, top: usize) -> Vec<Witness> {
+    let mut kept = BinaryHeap::new();
+    for (bag, sums) in tallies {
+        // Weights are positive, so their bits order as they do.
+        let entry = (Reverse(sums[0].to_bits()), bag, sums[1].to_bits());
+        if kept.len() < top {
+            kept.push(entry);
+        } else if let Some(mut lightest) = kept.peek_mut().filter(|lightest| entry < **lightest) {
+            *lightest = entry;
+        }
     }
-    tallies[..top].sort_unstable_by_key(key);
-    let weighty = tallies[..top].iter().filter(|tally| tally.weight > 0.0);
-    let witnesses = weighty.map(|&Tally { bag, weight, weighted_distance }| Witness {
-        bag,
-        weight,
-        similarity: 1.0 - weighted_distance / weight,
-        matches: Vec::new(),
-    });
-    witnesses.collect()
+    let witness = |(Reverse(weight), bag, weighted_distance)| {
+        let [weight, weighted_distance] = [weight, weighted_distance].map(f64::from_bits);
+        Witness { bag, weight, similarity: 1.0 - weighted_distance / weight, matches: Vec::new() }
+    };
+    kept.into_sorted_vec().into_iter().map(witness).collect()
 }

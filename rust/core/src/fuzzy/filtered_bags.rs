@@ -20,7 +20,12 @@ use crate::memory::room;
 use crate::{Executor, Matrix, Result};
 
 /// The probes that meet a group on one visit, which repay the fetching of its points.
-const VISITORS: usize = 512;
+const VISITORS: usize = 1024;
+/// Fewer than this are not split among threads.
+const FEWEST_VISITORS: usize = 32;
+/// The filter's largest share of the time in float64. It must gain clearly, since a lone query
+/// does not repay its fetching.
+const MOST_COST: f64 = 0.75;
 /// A group's points are fetched whole, so their values are limited.
 const MOST_GROUP_VALUES: usize = 1 << 22;
 /// The distances, and the differences, that a task of single instances stays below if it can.
@@ -42,7 +47,7 @@ pub fn filter_bags<'a>(
     let padded = |lanes: usize| slots.chunks(lanes).map(longest).sum::<usize>() * lanes;
     // These are the cycles that one probe takes with AVX-512. Their ratios are alike with AVX2.
     let (axes, directions) = (n_axes as f64, if mutual { 2.0 } else { 1.0 });
-    let unfiltered = padded(WIDTH) as f64 * (axes / 14.0 + 0.15);
+    let affordable = MOST_COST * padded(WIDTH) as f64 * (axes / 14.0 + 0.15);
     let filtered = |doubtful: f64| {
         let measured = (slots.len() as f64 + doubtful) * directions;
         padded(GROUP) as f64 * (axes / 56.0 + 0.1) + measured * (axes / 7.0 + 3.0)
@@ -50,13 +55,13 @@ pub fn filter_bags<'a>(
     if ruler.space.metric() == Metric::Manhattan
         || n_axes > MAX_AXES
         || longest(&slots) * GROUP * n_axes > MOST_GROUP_VALUES
-        || filtered(0.0) > unfiltered
+        || filtered(0.0) > affordable
     {
         return Ok(None);
     }
     let partners = Partners::new(Points::new(&ruler.space, instances), &slots, executor)?;
     let doubtful = count_doubtful(ruler, &partners, instances, executor.level);
-    Ok((filtered(doubtful) <= unfiltered).then_some(partners))
+    Ok((filtered(doubtful) <= affordable).then_some(partners))
 }
 
 /// Tries the filter on a sample, for the pairs that it would leave in doubt for a usual probe.
@@ -85,19 +90,29 @@ pub fn scan_instances(
     target: Target,
     executor: &Executor,
 ) -> Result<()> {
-    let (Target { out, width, sink }, level) = (target, executor.level);
+    let (Target { mut out, width, sink }, level) = (target, executor.level);
     let (stride, points) = (2 * partners.n_groups(), &partners.ball.points);
-    let step = (queries.n_rows() / (8 * executor.threads.max(1)))
-        .clamp(VISITORS / 16, VISITORS)
+    let most = VISITORS
         .min(TASK_DISTANCES / (stride * WIDTH))
-        .min(TASK_WORK / (points.n_rows() * points.n_axes()))
-        .max(4)
-        .next_multiple_of(4);
+        .min(TASK_WORK / (points.n_rows() * points.n_axes()));
+    // The first task runs alone and the last ones end unevenly, so those are short.
+    let (mut tasks, mut first) = (Vec::new(), 0);
+    while !out.is_empty() {
+        let left = out.len() / width;
+        let share = if first == 0 && left > 4 * FEWEST_VISITORS {
+            0
+        } else {
+            left / (2 * executor.threads.max(1))
+        };
+        let count = share.max(FEWEST_VISITORS).min(most).max(1).next_multiple_of(4).min(left);
+        tasks.extend(out.split_off_mut(..count * width).map(|out| (first, out)));
+        first += count;
+    }
     executor.run(
-        out.chunks_mut(step * width).enumerate(),
+        tasks.into_iter(),
         || (Scratch::new(level), Probes::default(), Meeting::default(), Vec::<Lanes>::new()),
-        |(scratch, probes, meeting, table), (task, out)| {
-            let (first, count) = (task * step, out.len() / width);
+        |(scratch, probes, meeting, table), (first, out)| {
+            let count = out.len() / width;
             ruler.load(level, &partners.ball, queries.slice(first..first + count).rows(), probes);
             let table = room(table, count * stride);
             for group in 0..partners.n_groups() {
@@ -155,7 +170,7 @@ impl BagMeasure for FilteredBags<'_> {
         }
         let mut tasks = Vec::new();
         for run in runs(0..chosen.len(), VISITORS, |probe| starts[probe]) {
-            let is_huge = starts[run.end] - starts[run.start] > 2 * VISITORS;
+            let is_huge = starts[run.end] - starts[run.start] > VISITORS;
             for (group, column) in columns.iter_mut().enumerate() {
                 match column.split_off_mut(..run.len().min(column.len())) {
                     None | Some([]) => {}

@@ -13,7 +13,6 @@ use crate::geometry::Space;
 use crate::geometry::dense::{Lanes, TILE, WIDTH};
 use crate::memory::room;
 use crate::neighbours::{Index, PACKET, Searcher};
-use crate::simd::has_wide_registers;
 use crate::{Executor, Matrix, Result};
 
 /// Instances whose distances are held at once.
@@ -225,9 +224,6 @@ impl InstanceScan<'_> {
                     done += $count;
                 }
             };
-        }
-        if has_wide_registers(simd) {
-            run_tiles!(2 * TILE);
         }
         run_tiles!(TILE);
         run_tiles!(1);

@@ -80,6 +80,11 @@ fn sort_rows<S: Simd, V: SimdBase<S>>(simd: S, rows: &mut [V::Array], last: V) {
 /// Sorts every run of `span` rows, each of which is bitonic.
 #[inline(always)]
 fn finish_merge<S: Simd, V: SimdBase<S>>(simd: S, rows: &mut [V::Array], mut span: usize, last: V) {
+    // With registers for sixteen rows, a fourth step saves the pass that would take only one.
+    while has_wide_registers(simd) && span >= 16 && !span.ilog2().is_multiple_of(3) {
+        pass::<S, V, 16, HALVE>(simd, rows, span, last);
+        span /= 16;
+    }
     while span > 8 {
         pass::<S, V, 8, HALVE>(simd, rows, span, last);
         span /= 8;
@@ -152,7 +157,10 @@ fn exchange<S: Simd, V: SimdBase<S>, const N: usize, const STEP: u8>(held: &mut 
             order_pairs(held, 7);
         }
         MIRROR => order_pairs(held, 7),
-        _ => order_pairs(held, 4),
+        _ => {
+            order_pairs(held, 8);
+            order_pairs(held, 4);
+        }
     }
     if STEP != SORT || N == 8 {
         order_pairs(held, 2);

@@ -29,7 +29,12 @@ impl Distances<'_> {
     pub fn hide(&mut self, slots: Range<usize>) {
         self.values[slots.clone()].fill(0.0);
         for class in self.classes.iter().filter(|class| class.contains(&slots.start)) {
-            let total: f64 = self.values[class.clone()].iter().sum();
+            // Eight sums do not wait for each other.
+            let mut sums = [0.0; 8];
+            for values in self.values[class.clone()].chunks(8) {
+                sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+            }
+            let total: f64 = sums.iter().sum();
             self.values[slots.clone()].fill(total / (class.len() - slots.len()).max(1) as f64);
         }
     }

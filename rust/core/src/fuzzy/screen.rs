@@ -16,7 +16,7 @@ use crate::geometry::Metric;
 use crate::geometry::ball::{Ball, MAX_AXES, Probes};
 use crate::geometry::dense::{self, Lanes};
 use crate::geometry::kernels::{PANEL, WIDTH};
-use crate::geometry::points::{Eight, Points};
+use crate::geometry::points::{Abreast, Eight, Points};
 use crate::memory::{refill, room};
 use crate::simd::{has_wide_registers, low_bits, set_bits};
 use crate::{Executor, Matrix, Result};
@@ -27,9 +27,9 @@ const LEAST_RATIO: usize = 16;
 const LEAST_CRISP_AXES: usize = 24;
 /// Probes that pass over the panels together, unless their rough lengths would outgrow `HELD`.
 const BLOCK: usize = 32;
-const HELD: usize = 1 << 22;
-/// Instances that are fetched at once, and stay in the first-level cache.
-const FETCHED: usize = 32;
+const HELD: usize = 1 << 21;
+/// Vectors of instances that are fetched at once, and stay in the first-level cache.
+const FETCHED: usize = 4;
 /// The offset of a lane that must not count among the least: it is empty, or its length is only a
 /// lower bound.
 const BARRED: f32 = 1e30;
@@ -66,7 +66,7 @@ struct Buffers {
     marks: Vec<u32>,
     slots: Vec<usize>,
     classes: Vec<Range<usize>>,
-    points: Vec<Lanes>,
+    points: Vec<Abreast>,
     distances: Vec<Lanes>,
 }
 
@@ -143,7 +143,7 @@ impl<'a> Screen<'a> {
         let (Target { out, width, sink }, level) = (target, executor.level);
         let n_panels = self.plain.len();
         let step = (queries.n_rows() / (2 * executor.threads.max(1)))
-            .min(HELD / (n_panels * PANEL))
+            .min(HELD / (n_panels * PANEL) / if coverage == Coverage::All { 2 } else { 1 })
             .clamp(4, BLOCK)
             .next_multiple_of(4);
         executor.run(
@@ -157,14 +157,15 @@ impl<'a> Screen<'a> {
                     queries.slice(first..first + count).rows(),
                     &mut own.probes,
                 );
+                let measures_all = coverage == Coverage::All || own.probes.are_astray(0..count);
                 let stride = layout.units.len() / dense::WIDTH;
-                if coverage == Coverage::All {
+                if measures_all {
                     self.measure(level, ruler, 0..count, layout.units.iter().copied(), own);
                 } else {
                     dispatch!(level, simd => self.measure_roughly(simd, count, own));
                 }
                 for (probe, out) in out.chunks_mut(width).enumerate() {
-                    let distances = if coverage == Coverage::All {
+                    let distances = if measures_all {
                         let values = bytemuck::cast_slice_mut(
                             &mut own.distances[probe * stride..][..stride],
                         );
@@ -264,17 +265,18 @@ impl<'a> Screen<'a> {
             refill(&mut own.piles, (2 * k).div_ceil(PANEL) + 1, Rough([[BARRED; WIDTH]; 2]));
         for &class in classes {
             let panels = self.panels[class].clone();
-            let n_piles = piles.len();
-            let rounds =
-                lengths[panels.clone()].chunks(n_piles).zip(offsets[panels].chunks(n_piles));
-            for (lengths, offsets) in rounds {
-                for (pile, (lengths, offsets)) in piles.iter_mut().zip(lengths.iter().zip(offsets))
-                {
-                    for half in 0..2 {
-                        let values = lengths.half(simd, half) + offsets.half(simd, half);
-                        pile.half(simd, half).min(values).store_array(&mut pile.0[half]);
+            let (lengths, n_piles) = (&lengths[panels.clone()], piles.len());
+            let offsets = &offsets[panels][..lengths.len()];
+            for (mut panel, pile) in piles.iter_mut().enumerate() {
+                let mut least = [pile.half(simd, 0), pile.half(simd, 1)];
+                while panel < lengths.len() {
+                    for (half, least) in least.iter_mut().enumerate() {
+                        *least = least
+                            .min(lengths[panel].half(simd, half) + offsets[panel].half(simd, half));
                     }
+                    panel += n_piles;
                 }
+                *pile = Rough([least[0].into(), least[1].into()]);
             }
         }
         let (least, enough) = least_and_bound(simd, piles, k);
@@ -307,14 +309,16 @@ impl<'a> Screen<'a> {
         let (len, stride) = (self.ball.points.point_len(), rows.len().div_ceil(dense::WIDTH));
         let distances = room(&mut own.distances, probes.len() * stride);
         let points = room(&mut own.points, FETCHED * len);
-        dispatch!(level, simd => for first in (0..stride).step_by(FETCHED / dense::WIDTH) {
-            for (point, row) in points.chunks_exact_mut(len).zip(&mut rows) {
-                self.ball.points.fetch(simd, row, point);
+        dispatch!(level, simd => for first in (0..stride).step_by(FETCHED) {
+            for points in points.chunks_exact_mut(len) {
+                for (lane, row) in (0..dense::WIDTH).zip(&mut rows) {
+                    self.ball.points.fetch(simd, row, points.iter_mut().map(|vectors| &mut vectors[lane]));
+                }
             }
             for (probe, out) in probes.clone().zip(distances.chunks_exact_mut(stride)) {
-                for (points, out) in points.chunks_exact(dense::WIDTH * len).zip(&mut out[first..]) {
-                    let probe = Eight::repeating(&own.probes.points, len, probe);
-                    let gaps = probe.gaps(simd, &Eight::run(simd, points, len, 0, dense::WIDTH - 1));
+                let probe = Eight::repeating(&own.probes.points, len, probe);
+                for (position, out) in out[first..].iter_mut().take(FETCHED).enumerate() {
+                    let gaps = probe.gaps(simd, &Eight::abreast(points, len, position));
                     out.store(ruler.normaliser.distances(gaps));
                 }
             }

@@ -69,27 +69,42 @@ impl Sorter {
         } else {
             positions.extend(0..values.len());
         }
-        let kept = room(&mut self.copy, positions.len());
-        kept.iter_mut().zip(&*positions).for_each(|(value, &position)| *value = values[position]);
+        let mut copy = std::mem::take(&mut self.copy);
+        let is_whole = positions.len() == values.len();
+        if !is_whole {
+            copy.clear();
+            copy.extend(positions.iter().map(|&position| values[position]));
+        }
+        let kept = if is_whole { values } else { &copy };
         let keyed = KEYED
             .contains(&kept.len())
             .then(|| dispatch!(self.level, simd => sorted_keys(simd, kept, &mut self.keys)));
         if let Some(Some(keys)) = keyed {
-            let (bits, ranked) =
-                (keys.keys.len().trailing_zeros(), room(&mut self.ranked, kept.len()));
+            let (mask, ranked) = (keys.keys.len() as u32 - 1, room(&mut self.ranked, kept.len()));
             keys.read(ranked, |key| key);
-            let position = |key: u32| positions[key as usize & ((1 << bits) - 1)];
-            for run in
-                ranked.chunk_by_mut(|a, b| a >> bits == b >> bits).filter(|run| run.len() > 1)
-            {
-                run.sort_unstable_by(|&a, &b| by_value(&position(a), &position(b)));
-            }
-            self.spare.clear();
-            self.spare.extend(ranked.iter().map(|&key| position(key)));
             std::mem::swap(positions, &mut self.spare);
+            positions.clear();
+            let order = ranked.iter().map(|&key| (key & mask) as usize);
+            if is_whole {
+                positions.extend(order);
+            } else {
+                positions.extend(order.map(|place| self.spare[place]));
+            }
+            // Keys whose places are equal do not tell the order of their values.
+            let mut start = 0;
+            while let Some(skipped) =
+                ranked[start..].windows(2).position(|pair| pair[0] ^ pair[1] <= mask)
+            {
+                start += skipped;
+                let len =
+                    ranked[start..].iter().take_while(|&key| key ^ ranked[start] <= mask).count();
+                positions[start..start + len].sort_unstable_by(by_value);
+                start += len;
+            }
         } else {
             positions.sort_unstable_by(by_value);
         }
+        self.copy = copy;
         positions.truncate(k);
     }
 

@@ -1,13 +1,17 @@
 //! Points rounded to a 16-bit grid that fills a ball.
 //!
-//! The fine grid of `grid` leaves room for two points in opposite corners of a cube. Telling the
-//! nearest of a bag's instances from the second takes more steps than that allows, and a ball has
-//! several times as many. A point outside it is first moved to its surface, which never lengthens a
-//! difference. So the grid distance of two points is at most their true distance in steps plus the
-//! slack of their rounding, and at least that distance less the slack and how far they were moved.
+//! Telling the nearest of a bag's instances from the second takes every step that 32 bits allow. So
+//! unlike the grids of `grid`, this one halves its gaps and keeps them unsigned, and it measures
+//! what each point loses rather than assume the worst.
+//!
+//! A point outside the ball is first moved to its surface, which never lengthens a difference. So
+//! the grid distance of two points is at most their true distance in steps plus the slack of their
+//! rounding, and at least that distance less the slack and how far they were moved.
 
 // Index loops over a few vectors unroll into registers; iterators over them often do not.
 #![allow(clippy::needless_range_loop)]
+
+use std::ops::Range;
 
 use fearless_simd::{dispatch, f64x8, prelude::*, u32x16};
 
@@ -54,6 +58,13 @@ pub struct Probes {
     cell: Vec<i16>,
 }
 
+impl Probes {
+    /// Whether most of these lay outside the ball, where the grid bounds too loosely to be of use.
+    pub fn are_astray(&self, rows: Range<usize>) -> bool {
+        2 * self.excursions[rows.clone()].iter().filter(|&&steps| steps > 0.0).count() > rows.len()
+    }
+}
+
 impl<'a> Ball<'a> {
     /// `lanes` fills whole panels with rows of `points`, or with nothing.
     pub fn new(points: Points<'a>, lanes: &[Option<usize>], executor: &Executor) -> Result<Self> {
@@ -77,7 +88,7 @@ impl<'a> Ball<'a> {
                     let (panel, lane, Some(row)) = (place / PANEL, place % PANEL, *row) else {
                         continue;
                     };
-                    points.fetch(simd, row, point);
+                    points.fetch(simd, row, point.iter_mut());
                     let rounded = round(simd, point, steps, cell);
                     kernels::store(&mut panels[panel * n_pairs..][..n_pairs], lane, cell);
                     own_terms[panel].as_flattened_mut()[lane] = rounded.own_term as i32;

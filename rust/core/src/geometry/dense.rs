@@ -244,10 +244,6 @@ fn sweep<S: Simd, const FORM: u8>(
                 }
             };
         }
-        // Over many axes, four sums are too few to keep the multipliers busy.
-        if FORM == EXPANDED && has_wide_registers(simd) {
-            run_tiles!(2 * TILE);
-        }
         run_tiles!(TILE);
         run_tiles!(1);
     }
@@ -262,61 +258,90 @@ fn tile<S: Simd, const FORM: u8, const N: usize>(
     mut panels: &[Lanes],
     mut take: impl FnMut(usize, [f64x8<S>; N]),
 ) {
-    let n_axes = weights.len();
-    let len = n_axes + usize::from(FORM == EXPANDED);
-    let (mut tile, mut half_squares, mut limits) = ([weights; N], [0.0; N], [0.0; N]);
+    let len = weights.len() + usize::from(FORM == EXPANDED);
+    let mut tile = [weights; N];
     for point in 0..N {
-        // Equal lengths let the compiler drop the bounds checks in the loops over axes.
-        tile[point] = &points[point * len..][..n_axes];
-        half_squares[point] = points[point * len + len - 1];
-        limits[point] = 2.0 * CANCELLED * half_squares[point];
+        tile[point] = &points[point * len..][..len];
     }
     let mut column = 0;
-    while let Some((panel, later)) = panels.split_at_checked(len) {
-        let mut sums = [f64x8::splat(simd, 0.0); N];
-        if FORM == EXPANDED {
-            for point in 0..N {
-                sums[point] = panel[n_axes].load(simd) + half_squares[point];
-            }
+    // Two panels share each load of a point's value, where there are registers for their sums.
+    while has_wide_registers(simd) && panels.len() >= 2 * len {
+        let [first, second] =
+            measure::<S, FORM, N, 2>(simd, weights, tile, [panels, &panels[len..]]);
+        take(column, first);
+        take(column + 1, second);
+        (panels, column) = (&panels[2 * len..], column + 2);
+    }
+    while panels.len() >= len {
+        take(column, measure::<S, FORM, N, 1>(simd, weights, tile, [panels])[0]);
+        (panels, column) = (&panels[len..], column + 1);
+    }
+}
+
+#[inline(always)]
+fn measure<S: Simd, const FORM: u8, const N: usize, const M: usize>(
+    simd: S,
+    weights: &[f64],
+    tile: [&[f64]; N],
+    panels: [&[Lanes]; M],
+) -> [[f64x8<S>; N]; M] {
+    let (n_axes, zeros) = (weights.len(), [f64x8::splat(simd, 0.0); N]);
+    let mut sums = [zeros; M];
+    if FORM != EXPANDED {
+        return accumulate::<S, FORM, N, M>(simd, weights, tile, panels, sums);
+    }
+    let mut limits = [0.0; N];
+    for point in 0..N {
+        limits[point] = 2.0 * CANCELLED * tile[point][n_axes];
+        for panel in 0..M {
+            sums[panel][point] = panels[panel][n_axes].load(simd) + tile[point][n_axes];
         }
-        sums = accumulate::<S, FORM, N>(simd, weights, tile, &panel[..n_axes], sums);
-        let mut slack = f64x8::splat(simd, 0.0);
-        if FORM == EXPANDED {
-            for point in 0..N {
-                sums[point] += sums[point];
-                slack = slack.min(sums[point] - limits[point]);
-            }
+    }
+    sums = accumulate::<S, FORM, N, M>(simd, weights, tile, panels, sums);
+    for panel in 0..M {
+        let (sums, mut slack) = (&mut sums[panel], f64x8::splat(simd, 0.0));
+        for point in 0..N {
+            sums[point] += sums[point];
+            slack = slack.min(sums[point] - limits[point]);
         }
-        if FORM == EXPANDED && slack.simd_lt(0.0).any_true() {
-            let zeros = [f64x8::splat(simd, 0.0); N];
-            let exact = accumulate::<S, SQUARED, N>(simd, weights, tile, &panel[..n_axes], zeros);
+        if slack.simd_lt(0.0).any_true() {
+            let [exact] =
+                accumulate::<S, SQUARED, N, 1>(simd, weights, tile, [panels[panel]], [zeros]);
             // Only the cancelled lanes change, so that no gap depends on the others in its tile.
             for point in 0..N {
                 sums[point] = sums[point].simd_lt(limits[point]).select(exact[point], sums[point]);
             }
         }
-        take(column, sums);
-        (panels, column) = (later, column + 1);
     }
+    sums
 }
 
 #[inline(always)]
-fn accumulate<S: Simd, const FORM: u8, const N: usize>(
+fn accumulate<S: Simd, const FORM: u8, const N: usize, const M: usize>(
     simd: S,
     weights: &[f64],
-    tile: [&[f64]; N],
-    panel: &[Lanes],
-    mut sums: [f64x8<S>; N],
-) -> [f64x8<S>; N] {
+    mut tile: [&[f64]; N],
+    mut panels: [&[Lanes]; M],
+    mut sums: [[f64x8<S>; N]; M],
+) -> [[f64x8<S>; N]; M] {
+    // Equal lengths let the compiler drop the bounds checks in the loop over axes.
+    for point in 0..N {
+        tile[point] = &tile[point][..weights.len()];
+    }
+    for panel in 0..M {
+        panels[panel] = &panels[panel][..weights.len()];
+    }
     for axis in 0..weights.len() {
-        let rows = panel[axis].load(simd);
-        for point in 0..N {
-            let value = tile[point][axis];
-            sums[point] = match FORM {
-                ABSOLUTE => (rows - value).abs().mul_add(weights[axis], sums[point]),
-                SQUARED => (rows - value).mul_add(rows - value, sums[point]),
-                _ => (-rows).mul_add(value, sums[point]),
-            };
+        for panel in 0..M {
+            let rows = panels[panel][axis].load(simd);
+            for point in 0..N {
+                let (value, sum) = (tile[point][axis], sums[panel][point]);
+                sums[panel][point] = match FORM {
+                    ABSOLUTE => (rows - value).abs().mul_add(weights[axis], sum),
+                    SQUARED => (rows - value).mul_add(rows - value, sum),
+                    _ => (-rows).mul_add(value, sum),
+                };
+            }
         }
     }
     sums

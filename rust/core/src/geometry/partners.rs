@@ -13,7 +13,7 @@ use fearless_simd::{Level, dispatch, f32x8, f64x8, prelude::*, u32x8, u32x16};
 
 use super::ball::{Ball, Probes};
 use super::dense::{Lanes, WIDTH};
-use super::points::{Eight, Points};
+use super::points::{Abreast, Eight, LANES, Points};
 use crate::memory::{refill, room};
 use crate::simd::{has_wide_registers, set_bits};
 use crate::{Executor, Result};
@@ -54,11 +54,9 @@ pub struct Meeting {
     /// The pairs that were measured because the grid left a doubt.
     pub n_doubtful: usize,
     group: usize,
-    /// The group's points, bag after bag, and the numbers of each bag's first and last.
-    points: Vec<Lanes>,
-    firsts: [[u32; WIDTH]; 2],
-    lasts: [[u32; WIDTH]; 2],
-    /// For each half, the size of its largest bag.
+    /// For each half, its points position after position. A shorter bag repeats its last one.
+    points: [Vec<Abreast>; 2],
+    sizes: [[u32; WIDTH]; 2],
     longest: [usize; 2],
     row_races: Vec<Race>,
     column_races: Vec<Race>,
@@ -99,19 +97,16 @@ impl<'a> Partners<'a> {
     pub fn visit(&self, level: Level, group: usize, meeting: &mut Meeting) {
         let (bags, points) = (&self.groups[group].bags, &self.ball.points);
         meeting.group = group;
-        let (len, mut count) = (points.point_len(), 0);
-        meeting.longest = [0; 2];
-        for (lane, bag) in bags.iter().enumerate() {
-            meeting.firsts.as_flattened_mut()[lane] = count as u32;
-            count += bag.len();
-            meeting.lasts.as_flattened_mut()[lane] = count as u32 - 1;
-            meeting.longest[lane / WIDTH] = meeting.longest[lane / WIDTH].max(bag.len());
-        }
-        let mut out = room(&mut meeting.points, count * len);
-        dispatch!(level, simd => for bag in bags {
-            for row in bag.clone() {
-                points.fetch(simd, row, out);
-                out = &mut out[len..];
+        let len = points.point_len();
+        dispatch!(level, simd => for (half, bags) in bags.as_chunks::<WIDTH>().0.iter().enumerate() {
+            meeting.sizes[half] = bags.each_ref().map(|bag| bag.len() as u32);
+            meeting.longest[half] = bags.iter().map(Range::len).max().unwrap_or(0);
+            let out = room(&mut meeting.points[half], meeting.longest[half] * len);
+            for (position, out) in out.chunks_exact_mut(len).enumerate() {
+                for (lane, bag) in bags.iter().enumerate() {
+                    let row = (bag.start + position).min(bag.end - 1);
+                    points.fetch(simd, row, out.iter_mut().map(|vectors| &mut vectors[lane]));
+                }
             }
         });
     }
@@ -124,15 +119,16 @@ impl<'a> Partners<'a> {
         rows: Range<usize>,
         meeting: &mut Meeting,
     ) {
-        if MUTUAL && rows.len() <= UNFILTERED {
+        if (MUTUAL && rows.len() <= UNFILTERED) || probes.are_astray(rows.clone()) {
             return dispatch!(level, simd => self.measure_all(simd, probes, rows, meeting));
         }
         dispatch!(level, simd => self.run_races::<_, MUTUAL>(simd, probes, rows.clone(), meeting));
         dispatch!(level, simd => for half in 0..2 {
-            self.settle_rows(simd, probes, rows.clone(), half, meeting);
+            // The columns read the group's points in order, which brings them into the cache.
             if MUTUAL {
                 self.settle_columns(simd, probes, rows.clone(), half, meeting);
             }
+            self.settle_rows(simd, probes, rows.clone(), half, meeting);
         });
     }
 
@@ -189,22 +185,32 @@ impl<'a> Partners<'a> {
         half: usize,
         meeting: &mut Meeting,
     ) {
-        let (len, points) = (self.ball.points.point_len(), &meeting.points[..]);
+        let (len, points) = (self.ball.points.point_len(), &meeting.points[half][..]);
         let mask = position_mask(self.groups[meeting.group].longest);
-        let (firsts, lasts) = (meeting.firsts[half], meeting.lasts[half]);
+        let lanes = u32x8::simd_from(simd, LANES);
         let out = sized(&mut meeting.of_rows[half], rows.len());
         for ((row, race), out) in rows.clone().zip(&meeting.row_races).zip(out.iter_mut()) {
-            let winners = (race.keys(simd, 0, half) & mask) + u32x8::simd_from(simd, firsts);
-            let probe = Eight::repeating(&probes.points, len, row);
-            out.store(probe.gaps(simd, &Eight::new(points, len, winners)));
+            let winners = Eight::at(points, len, race.keys(simd, 0, half) & mask, lanes);
+            out.store(Eight::repeating(&probes.points, len, row).gaps(simd, &winners));
         }
         // A loop of its own keeps these branches from stalling the measurements.
         let judge = self.judge(probes, mask);
         for ((row, race), out) in rows.zip(&meeting.row_races).zip(out) {
             for lane in set_bits(judge.doubts(race.keys(simd, 1, half), out.load(simd))) {
-                let bag = firsts[lane] as usize..lasts[lane] as usize + 1;
-                meeting.n_doubtful += bag.len();
-                out.0[lane] = least_gap(simd, len, (&probes.points, row), (points, bag));
+                let (probe, size) =
+                    (Eight::repeating(&probes.points, len, row), meeting.sizes[half][lane]);
+                meeting.n_doubtful += size as usize;
+                out.0[lane] = least_gap(
+                    simd,
+                    size,
+                    #[inline(always)]
+                    |positions| {
+                        probe.gaps(
+                            simd,
+                            &Eight::at(points, len, positions, u32x8::splat(simd, lane as u32)),
+                        )
+                    },
+                );
             }
         }
     }
@@ -218,22 +224,36 @@ impl<'a> Partners<'a> {
         half: usize,
         meeting: &mut Meeting,
     ) {
-        let (len, points) = (self.ball.points.point_len(), &meeting.points[..]);
+        let (len, points) = (self.ball.points.point_len(), &meeting.points[half][..]);
         let mask = position_mask(rows.len());
-        let firsts = u32x8::simd_from(simd, meeting.firsts[half]);
-        let lasts = u32x8::simd_from(simd, meeting.lasts[half]);
         let out = sized(&mut meeting.of_columns[half], meeting.longest[half]);
         for ((position, race), out) in (0..).zip(&meeting.column_races).zip(out.iter_mut()) {
             let winners = (race.keys(simd, 0, half) & mask) + rows.start as u32;
-            let own = Eight::new(points, len, (firsts + position).min(lasts));
-            out.store(Eight::new(&probes.points, len, winners).gaps(simd, &own));
+            out.store(
+                Eight::among(&probes.points, len, winners)
+                    .gaps(simd, &Eight::abreast(points, len, position)),
+            );
         }
         let judge = self.judge(probes, mask);
         for ((position, race), out) in (0..).zip(&meeting.column_races).zip(out) {
-            let present = (firsts + position).simd_le(lasts).to_bitmask();
+            let present =
+                u32x8::simd_from(simd, meeting.sizes[half]).simd_gt(position).to_bitmask();
             for lane in set_bits(present & judge.doubts(race.keys(simd, 1, half), out.load(simd))) {
-                let own = (meeting.firsts[half][lane] + position) as usize;
-                out.0[lane] = least_gap(simd, len, (points, own), (&probes.points, rows.clone()));
+                let own = Eight::at(
+                    points,
+                    len,
+                    u32x8::splat(simd, position),
+                    u32x8::splat(simd, lane as u32),
+                );
+                out.0[lane] = least_gap(
+                    simd,
+                    rows.len() as u32,
+                    #[inline(always)]
+                    |numbers| {
+                        Eight::among(&probes.points, len, numbers + rows.start as u32)
+                            .gaps(simd, &own)
+                    },
+                );
             }
         }
     }
@@ -257,12 +277,10 @@ impl<'a> Partners<'a> {
     ) {
         let (len, far) = (self.ball.points.point_len(), Lanes([f64::INFINITY; WIDTH]));
         for half in 0..2 {
-            let firsts = u32x8::simd_from(simd, meeting.firsts[half]);
-            let lasts = u32x8::simd_from(simd, meeting.lasts[half]);
             let of_rows = refill(&mut meeting.of_rows[half], rows.len(), far);
             let of_columns = refill(&mut meeting.of_columns[half], meeting.longest[half], far);
             for (position, of_column) in (0..).zip(of_columns) {
-                let own = Eight::new(&meeting.points, len, (firsts + position).min(lasts));
+                let own = Eight::abreast(&meeting.points[half], len, position);
                 for (row, of_row) in rows.clone().zip(of_rows.iter_mut()) {
                     let gaps = Eight::repeating(&probes.points, len, row).gaps(simd, &own);
                     of_row.store(of_row.load(simd).min(gaps));
@@ -342,18 +360,12 @@ fn sized(buffer: &mut Vec<Lanes>, len: usize) -> &mut [Lanes] {
     buffer
 }
 
-/// The gap from one point to the nearest of a run of others.
+/// The least of `count` gaps, which `measure` gives eight at a time.
 #[inline(always)]
-fn least_gap<S: Simd>(
-    simd: S,
-    len: usize,
-    (these, point): (&[Lanes], usize),
-    (those, run): (&[Lanes], Range<usize>),
-) -> f64 {
+fn least_gap<S: Simd>(simd: S, count: u32, measure: impl Fn(u32x8<S>) -> f64x8<S>) -> f64 {
     let mut least = f64x8::splat(simd, f64::INFINITY);
-    let point = Eight::repeating(these, len, point);
-    for first in run.clone().step_by(WIDTH) {
-        least = least.min(point.gaps(simd, &Eight::run(simd, those, len, first, run.end - 1)));
+    for first in (0..count).step_by(WIDTH) {
+        least = least.min(measure((u32x8::simd_from(simd, LANES) + first).min(count - 1)));
     }
     least.reduce_min()
 }

@@ -11,6 +11,9 @@ use super::dense::{Lanes, WIDTH, origin};
 use super::space::{Metric, Space};
 use crate::Matrix;
 use crate::memory::room;
+use crate::simd::has_wide_registers;
+
+pub const LANES: [u32; WIDTH] = [0, 1, 2, 3, 4, 5, 6, 7];
 
 /// Rows that are scaled each time they are fetched, so that large ones are held only once.
 ///
@@ -65,7 +68,12 @@ impl<'a> Points<'a> {
 
     /// Writes the point of one of the rows.
     #[inline(always)]
-    pub fn fetch<S: Simd>(&self, simd: S, row: usize, point: &mut [Lanes]) {
+    pub fn fetch<'p, S: Simd>(
+        &self,
+        simd: S,
+        row: usize,
+        point: impl IntoIterator<Item = &'p mut Lanes>,
+    ) {
         // The last vector reaches into the next row, whose values get no weight.
         let values = &self.values[row * self.n_axes()..];
         if values.len() >= self.point_len() * WIDTH {
@@ -91,9 +99,14 @@ impl<'a> Points<'a> {
     }
 
     #[inline(always)]
-    fn scale<S: Simd>(&self, simd: S, values: &[f64], point: &mut [Lanes]) {
+    fn scale<'p, S: Simd>(
+        &self,
+        simd: S,
+        values: &[f64],
+        point: impl IntoIterator<Item = &'p mut Lanes>,
+    ) {
         let vectors = values.as_chunks().0.iter().zip(&self.scaling);
-        for (out, (values, [fill, origin, weight])) in point.iter_mut().zip(vectors) {
+        for (out, (values, [fill, origin, weight])) in point.into_iter().zip(vectors) {
             let values = f64x8::load_array_ref(simd, values);
             let filled = values.simd_eq(values).select(values, fill.load(simd));
             out.store((filled - origin.load(simd)) * weight.load(simd));
@@ -101,78 +114,125 @@ impl<'a> Points<'a> {
     }
 }
 
-/// Eight of the points in a buffer.
+/// One vector of each of eight points. Points lie *side by side* in `point_len` of these.
+pub type Abreast = [Lanes; WIDTH];
+
+/// Eight of the points in a buffer, whose vectors are `STRIDE` apart.
 #[derive(Clone, Copy)]
-pub struct Eight<'a> {
+pub struct Eight<'a, const STRIDE: usize> {
     buffer: &'a [Lanes],
-    /// Each is at least `len` before the end of the buffer.
+    /// From each, `len` vectors are in the buffer.
     starts: [u32; WIDTH],
     len: usize,
 }
 
-impl<'a> Eight<'a> {
-    /// The points with these `numbers` in a buffer of points of `len` vectors.
+impl<'a> Eight<'a, 1> {
+    /// The points with these `numbers`, of those that follow each other in `buffer`.
     #[inline(always)]
-    pub fn new<S: Simd>(buffer: &'a [Lanes], len: usize, numbers: u32x8<S>) -> Self {
-        let starts = numbers * len as u32;
-        // One check for all eight: checking each took a third of the time.
-        assert!(len <= buffer.len() && starts.simd_le((buffer.len() - len) as u32).all_true());
-        Self { buffer, starts: starts.into(), len }
+    pub fn among<S: Simd>(buffer: &'a [Lanes], len: usize, numbers: u32x8<S>) -> Self {
+        Self::checked(buffer, len, numbers * len as u32)
     }
 
-    /// One point, eight times.
+    /// One such point, eight times.
     #[inline(always)]
     pub fn repeating(buffer: &'a [Lanes], len: usize, number: usize) -> Self {
         Self { buffer: &buffer[number * len..][..len], starts: [0; WIDTH], len }
     }
+}
 
-    /// The points from `first` on, with `last` in place of any beyond it.
+impl<'a> Eight<'a, WIDTH> {
+    /// The points that lie side by side at one position.
     #[inline(always)]
-    pub fn run<S: Simd>(
-        simd: S,
-        buffer: &'a [Lanes],
-        len: usize,
-        first: usize,
-        last: usize,
-    ) -> Self {
-        let lanes = u32x8::simd_from(simd, [0, 1, 2, 3, 4, 5, 6, 7]);
-        Self::new(buffer, len, (lanes + first as u32).min(last as u32))
+    pub fn abreast(buffer: &'a [Abreast], len: usize, position: usize) -> Self {
+        Self { buffer: buffer[position * len..][..len].as_flattened(), starts: LANES, len }
     }
 
+    /// The points at these `positions` and `lanes`.
     #[inline(always)]
-    fn point(&self, lane: usize) -> &'a [Lanes] {
-        let start = self.starts[lane] as usize;
-        // SAFETY: every constructor has checked that this range is in the buffer.
-        unsafe { self.buffer.get_unchecked(start..start + self.len) }
+    pub fn at<S: Simd>(
+        buffer: &'a [Abreast],
+        len: usize,
+        positions: u32x8<S>,
+        lanes: u32x8<S>,
+    ) -> Self {
+        Self::checked(buffer.as_flattened(), len, positions * (len * WIDTH) as u32 + lanes)
+    }
+}
+
+impl<'a, const STRIDE: usize> Eight<'a, STRIDE> {
+    /// One check for all eight: checking each took a third of the time.
+    #[inline(always)]
+    fn checked<S: Simd>(buffer: &'a [Lanes], len: usize, starts: u32x8<S>) -> Self {
+        let reach = (len - 1) * STRIDE;
+        assert!(
+            len > 0
+                && reach < buffer.len()
+                && starts.simd_lt((buffer.len() - reach) as u32).all_true()
+        );
+        Self { buffer, starts: starts.into(), len }
     }
 
     /// The gap to the point in the same lane. It does not depend on the lane, or on the order.
     #[inline(always)]
-    pub fn gaps<S: Simd>(&self, simd: S, others: &Self) -> f64x8<S> {
-        assert!(self.len == others.len);
-        let mut halves = [f64x8::splat(simd, 0.0); 2];
-        for half in 0..2 {
-            let (mut pairs, mut sums) =
-                ([(self.buffer, self.buffer); 4], [f64x8::splat(simd, 0.0); 4]);
-            for pair in 0..4 {
-                pairs[pair] = (self.point(4 * half + pair), others.point(4 * half + pair));
-            }
-            for vector in 0..self.len {
-                for pair in 0..4 {
-                    let difference =
-                        pairs[pair].0[vector].load(simd) - pairs[pair].1[vector].load(simd);
-                    sums[pair] = difference.mul_add(difference, sums[pair]);
-                }
-            }
-            halves[half] =
-                add_neighbours(add_neighbours(sums[0], sums[1]), add_neighbours(sums[2], sums[3]));
+    pub fn gaps<S: Simd, const OTHER: usize>(&self, simd: S, others: &Eight<OTHER>) -> f64x8<S> {
+        let [a, b, c, d, e, f, g, h] = if has_wide_registers(simd) {
+            self.sums::<S, OTHER, WIDTH>(simd, others, 0)
+        } else {
+            let [a, b, c, d] = self.sums(simd, others, 0);
+            let [e, f, g, h] = self.sums(simd, others, WIDTH / 2);
+            [a, b, c, d, e, f, g, h]
+        };
+        let low = fold::<S, 2>(fold::<S, 1>(a, b), fold::<S, 1>(c, d));
+        fold::<S, 2>(low, fold::<S, 2>(fold::<S, 1>(e, f), fold::<S, 1>(g, h)))
+    }
+
+    /// The squared differences of `N` pairs from lane `first` on, summed over their vectors.
+    #[inline(always)]
+    fn sums<S: Simd, const OTHER: usize, const N: usize>(
+        &self,
+        simd: S,
+        others: &Eight<OTHER>,
+        first: usize,
+    ) -> [f64x8<S>; N] {
+        let (mut sums, mut pairs) = ([f64x8::splat(simd, 0.0); N], [(self.buffer, self.buffer); N]);
+        for pair in 0..N {
+            pairs[pair] = (self.point(first + pair), others.point(first + pair));
         }
-        add_neighbours(halves[0], halves[1])
+        for vector in 0..self.len.min(others.len) {
+            for pair in 0..N {
+                let (own, other) = pairs[pair];
+                // SAFETY: every constructor has checked that each point has `len` vectors.
+                let (own, other) = unsafe {
+                    (own.get_unchecked(vector * STRIDE), other.get_unchecked(vector * OTHER))
+                };
+                let difference = own.load(simd) - other.load(simd);
+                sums[pair] = difference.mul_add(difference, sums[pair]);
+            }
+        }
+        sums
+    }
+
+    /// The buffer from one lane's point on.
+    #[inline(always)]
+    fn point(&self, lane: usize) -> &'a [Lanes] {
+        // SAFETY: every constructor has checked that each start is in the buffer.
+        unsafe { self.buffer.get_unchecked(self.starts[lane] as usize..) }
     }
 }
 
-/// The sums of adjacent lanes: of `a`, and then of `b`.
+/// Adds up neighbouring runs of `RUN` lanes in two vectors. Sums of single lanes take turns between
+/// `a` and `b`; those of longer runs come from `a` first. These are the shuffles that cost least.
 #[inline(always)]
-fn add_neighbours<S: Simd>(a: f64x8<S>, b: f64x8<S>) -> f64x8<S> {
-    a.unzip_low(b) + a.unzip_high(b)
+fn fold<S: Simd, const RUN: usize>(a: f64x8<S>, b: f64x8<S>) -> f64x8<S> {
+    let (simd, both) = (a.simd, [a.to_array(), b.to_array()]);
+    let [mut even, mut odd] = [[0.0; WIDTH]; 2];
+    for lane in 0..WIDTH {
+        let (source, place) = if RUN == 1 {
+            (lane % 2, lane / 2 * 2)
+        } else {
+            (lane / 4, lane % 4 / 2 * 4 + lane % 2)
+        };
+        (even[lane], odd[lane]) = (both[source][place], both[source][place + RUN]);
+    }
+    f64x8::simd_from(simd, even) + f64x8::simd_from(simd, odd)
 }
