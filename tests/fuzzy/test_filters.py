@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -66,9 +66,13 @@ def make_bags(flaws=(), seed=0, class_sizes=(48, 16), query_sizes=(1, 2, 3, 9, 3
     return bags[: len(y)], y, bags[len(y) :]
 
 
+def is_filtered(model):
+    return model._fitted().classifier.native.is_filtered
+
+
 def fit_filtered(model, bags, y):
     model = clone(model).fit(bags, y)
-    assert model._fitted().classifier.native.is_filtered
+    assert is_filtered(model)
     return model
 
 
@@ -88,7 +92,10 @@ def assert_matches_twin(model, bags, y, queries):
 def test_flawed_data_matches_the_twin(model, flaws, scale, seed):
     bags, y, queries = make_bags(flaws, seed)
     far = 50 * queries[-1][:3]
-    assert_matches_twin(clone(model).set_params(scale=scale), bags, y, [*queries, bags[0], far])
+    model = clone(model).set_params(scale=scale)
+    # Several flaws together can leave so many ties that the filter is not used.
+    assume(is_filtered(clone(model).fit(bags, y)))
+    assert_matches_twin(model, bags, y, [*queries, bags[0], far])
 
 
 @pytest.mark.parametrize("flaw", FLAWS)
@@ -134,7 +141,7 @@ def test_huge_bags_match_the_twin(model):
 def test_bags_of_tied_instances_go_unfiltered():
     bags, y, _ = make_bags()
     model = BFMIC().fit([np.vstack([bag, bag]) for bag in bags], y)
-    assert not model._fitted().classifier.native.is_filtered
+    assert not is_filtered(model)
 
 
 def make_drifting_bags():
