@@ -94,3 +94,11 @@ def test_cross_validation_and_a_refit_on_a_table():
     X, y = bags()
     assert cross_val_score(RarekinClassifier(random_state=0), Bags(X), y, cv=2).min() > 0.9
     assert fit(X, y).fit(*blobs()).predict(blobs()[0]).shape == (300,)
+
+
+def test_many_bags_are_summarised_as_each_alone():
+    rng = np.random.default_rng(0)
+    bags = [rng.normal(size=(size, 100)) for size in rng.integers(1, 200, 200)]
+    bags[7][:, 3] = bags[150][0] = np.nan
+    expected = np.concatenate([summarise(Bags([bag])) for bag in bags])
+    assert_array_equal(summarise(Bags(bags)), expected)

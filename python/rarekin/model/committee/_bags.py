@@ -12,6 +12,8 @@ from rarekin.model.fuzzy._state import FuzzyState, Output, arrays_of
 
 _SUMMARIES = ("minimum", "maximum", "mean", "spread")
 _POOLINGS = ("largest", "mean")
+# Summarising takes copies of the instances, so many bags are summarised in runs.
+_VALUES_PER_RUN = 1 << 19
 
 
 @state
@@ -67,6 +69,14 @@ def pool_margins(bags: Bags, margins: Matrix) -> Matrix:
 
 def summarise(bags: Bags) -> Matrix:
     """A row for each bag: the summaries of each feature, and the size."""
+    n_runs = min(bags.instances.size // _VALUES_PER_RUN, len(bags))
+    if n_runs < 2:
+        return _summarise(bags)
+    runs = np.array_split(np.arange(len(bags)), n_runs)
+    return np.concatenate([_summarise(bags[run]) for run in runs])
+
+
+def _summarise(bags: Bags) -> Matrix:
     values, starts, sizes = bags.instances, bags.offsets[:-1], bags.sizes
     low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
     missing = np.isnan(values)

@@ -34,6 +34,7 @@ class Witnesses(Compiled[_core.Region]):
 
 def place(instances: Floats, centres: Floats, factors: Floats) -> Floats:
     """A missing value stands for the centre."""
-    return np.ascontiguousarray(
-        np.nan_to_num((instances - centres) * factors).clip(-_REACH, _REACH)
-    )
+    points = np.subtract(instances, centres, order="C")
+    points *= factors
+    points[np.isnan(points)] = 0
+    return points.clip(-_REACH, _REACH, out=points)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rarekin import _core
 from rarekin.model._schema import Floats
 from rarekin.model.bags import Bags
 from rarekin.model.committee._state import RegionState
@@ -57,5 +58,5 @@ def _fit_scale(instances: Floats) -> tuple[Floats, Floats]:
     factors = 1 / np.where(high - low > 1e-100, high - low, np.inf)
     centres = np.ma.median(np.ma.masked_invalid(instances[:: len(instances) // 4000 + 1]), axis=0)
     centres = centres.filled(low)
-    variance = place(instances, centres, factors).var(axis=0).sum()
+    variance = _core.column_moments(place(instances, centres, factors))[-1].sum()
     return centres, factors / np.sqrt(2 * max(variance, 1e-9))
