@@ -62,13 +62,14 @@ jobs:
         if: runner.os == 'macOS'
         run: brew install libomp
       # The package's source is in python/, which is not on the path, so these test what was installed.
-      - name: Test the files, the models, the command line and the search's instruction sets
+      - name: Test the files, the models, the command line and each kernel's instruction sets
         env:
           OMP_NUM_THREADS: "1"
         run: |
           python -m pip install --upgrade 'pip>=25.1'
           python -m pip install --group wheel-test
-          python -m pytest -q -n auto tests/io tests/model_files tests/predictor tests/cli tests/search
+          python -m pytest -q -n auto tests/io tests/model_files tests/predictor tests/cli \
+            tests/search tests/fuzzy/test_filters.py tests/selection/test_members.py
 
       - uses: actions/upload-artifact@v6
         with:
