@@ -143,7 +143,7 @@ impl<'a> Screen<'a> {
         let (Target { out, width, sink }, level) = (target, executor.level);
         let n_panels = self.plain.len();
         let step = (queries.n_rows() / (2 * executor.threads.max(1)))
-            .min(HELD / (n_panels * PANEL) / if coverage == Coverage::All { 2 } else { 1 })
+            .min(HELD / (n_panels * PANEL))
             .clamp(4, BLOCK)
             .next_multiple_of(4);
         executor.run(
