@@ -277,12 +277,20 @@ impl Classifier<'_> {
                 _ => slots.start + place,
             }
         };
+        let Scratch { sorter, values, positions, .. } = scratch;
+        if let (Source::Class(class), None) = (term.source, distances.slots) {
+            // Long weights come here, where no value has to be copied or traced to its class.
+            let slots = layout.classes[class].clone();
+            let (units, values) = (&layout.units[slots.clone()], &distances.values[slots]);
+            sorter.rank(values, out.len(), positions);
+            let records = positions.iter().map(|&at| [bag(units[at]), values[at]]);
+            return out.iter_mut().zip(records).for_each(|(out, record)| *out = record);
+        }
         let classes: Vec<usize> = match term.source {
             Source::Class(class) => vec![class],
             Source::Rest(class) => (0..self.n_classes()).filter(|&other| other != class).collect(),
             Source::Implication { class, rival } => vec![class.min(rival), class.max(rival)],
         };
-        let Scratch { sorter, values, positions, .. } = scratch;
         values.clear();
         for &own in &classes {
             let start = values.len();
@@ -294,11 +302,6 @@ impl Classifier<'_> {
             }
         }
         sorter.rank(values, out.len(), positions);
-        if let (&[class], None) = (&classes[..], distances.slots) {
-            let units = &layout.units[layout.classes[class].clone()];
-            let pairs = positions.iter().map(|&at| [bag(units[at]), values[at]]);
-            return out.iter_mut().zip(pairs).for_each(|(out, pair)| *out = pair);
-        }
         for (&position, out) in positions.iter().zip(out) {
             let (mut class, mut place) = (0, position);
             while place >= distances.classes[classes[class]].len() {

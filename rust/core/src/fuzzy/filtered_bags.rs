@@ -29,7 +29,7 @@ const MOST_COST: f64 = 0.75;
 /// A group's points are fetched whole, so their values are limited.
 const MOST_GROUP_VALUES: usize = 1 << 22;
 /// The distances, and the differences, that a task of single instances stays below if it can.
-const TASK_DISTANCES: usize = 1 << 20;
+const TASK_DISTANCES: usize = 3 << 18;
 const TASK_WORK: usize = 1 << 34;
 
 /// The filter for these bags, unless measuring every pair in float64 would be quicker.

@@ -4,7 +4,7 @@
 //! is sorted by a key of its place in the range of the values, followed by its position. The few
 //! values whose places are equal are put in order afterwards.
 
-use fearless_simd::{Level, dispatch, f64x4, f64x8, prelude::*};
+use fearless_simd::{Level, dispatch, f64x4, f64x8, prelude::*, u32x16};
 
 use super::network::sort_keys;
 use crate::geometry::dense::{Lanes, WIDTH};
@@ -92,10 +92,10 @@ impl Sorter {
             }
             // Keys whose places are equal do not tell the order of their values.
             let mut start = 0;
-            while let Some(skipped) =
-                ranked[start..].windows(2).position(|pair| pair[0] ^ pair[1] <= mask)
+            while let Some(first) =
+                dispatch!(self.level, simd => first_shared_place(simd, ranked, mask, start))
             {
-                start += skipped;
+                start = first;
                 let len =
                     ranked[start..].iter().take_while(|&key| key ^ ranked[start] <= mask).count();
                 positions[start..start + len].sort_unstable_by(by_value);
@@ -283,6 +283,25 @@ fn first_descent<S: Simd>(simd: S, values: &[f64], mut start: usize) -> Option<u
         start += WIDTH;
     }
     (start..values.len() - 1).find(|&position| values[position] > values[position + 1])
+}
+
+/// The first position from `start` on whose key differs from the next only in the bits of `mask`.
+#[inline(always)]
+fn first_shared_place<S: Simd>(
+    simd: S,
+    keys: &[u32],
+    mask: u32,
+    mut start: usize,
+) -> Option<usize> {
+    while let Some(window) = keys.get(start..start + 17) {
+        let changes =
+            u32x16::from_slice(simd, &window[..16]) ^ u32x16::from_slice(simd, &window[1..]);
+        if changes.simd_le(mask).any_true() {
+            break;
+        }
+        start += 16;
+    }
+    (start..keys.len() - 1).find(|&position| keys[position] ^ keys[position + 1] <= mask)
 }
 
 #[cfg(test)]
