@@ -19,7 +19,9 @@ class Scale(StrEnum):
 
 def fit_space(rows: NDArray[np.float64], metric: Metric, scale: Scale | None) -> Space:
     """A missing value stands for its column's mean. A scale gives a constant column no weight."""
-    low, high, mean_offset, variance = _core.column_moments(np.require(rows, np.float64, ["C", "A"]))
+    low, high, mean_offset, variance = _core.column_moments(
+        np.require(rows, np.float64, ["C", "A"])
+    )
     mean = np.minimum(low + mean_offset, high)
 
     if scale is None:
