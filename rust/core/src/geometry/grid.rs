@@ -217,29 +217,25 @@ impl Grid {
     /// The same, for points whose rounding errors are known to add up to at most `slack`.
     #[inline(always)]
     pub fn ceiling_with(&self, gap: f64, slack: f64) -> i32 {
-        // The cast saturates. The largest value is kept for rows and boxes that do not exist.
-        (self.most_on_grid(gap, slack) as i32).min(i32::MAX - 1)
+        whole(self.most_on_grid(gap, slack))
     }
 
     /// [`Self::ceiling_with`], as a number that may be beyond 31 bits.
     #[inline(always)]
     pub fn most_on_grid(&self, gap: f64, slack: f64) -> f64 {
-        let length = (if self.squared { gap.sqrt() } else { gap } * self.steps + slack) * MARGIN;
-        if self.squared { length * length } else { length }
+        self.loosen(gap, self.steps, slack, MARGIN)
     }
 
     /// The largest true gap that two unclamped points can have at this grid gap.
     #[inline(always)]
     pub fn unclamped_gap(&self, grid_gap: f64, slack: f64) -> f64 {
-        let steps = if self.squared { grid_gap.sqrt() } else { grid_gap };
-        let length = (steps + slack) * (MARGIN / self.steps);
-        if self.squared { length * length } else { length }
+        self.loosen(grid_gap, 1.0, slack, MARGIN / self.steps)
     }
 
     /// What [`Self::ceiling`] can be at most for two unclamped points at this grid gap.
     #[inline(always)]
     pub fn widen(&self, grid_gap: i32) -> i32 {
-        self.ceiling(self.unclamped_gap(grid_gap.into(), self.slack) * MARGIN)
+        whole(self.loosen(grid_gap.into(), 1.0, 2.0 * self.slack, MARGIN.powi(3)))
     }
 
     /// The coordinates of `point` in steps, before any ball and any rounding.
@@ -251,4 +247,17 @@ impl Grid {
             if scaled < self.reach { scaled } else { self.reach }
         })
     }
+
+    /// The gap whose length is that of `gap` in `steps`, plus `slack`, times `factor`.
+    #[inline(always)]
+    fn loosen(&self, gap: f64, steps: f64, slack: f64, factor: f64) -> f64 {
+        let length = (if self.squared { gap.sqrt() } else { gap } * steps + slack) * factor;
+        if self.squared { length * length } else { length }
+    }
+}
+
+/// The cast saturates. The largest value is kept for rows and boxes that do not exist.
+#[inline(always)]
+fn whole(gap: f64) -> i32 {
+    (gap as i32).min(i32::MAX - 1)
 }

@@ -44,7 +44,7 @@ impl Index {
         let survey = Survey::new(space, data, &rows);
         let grid = survey.fine_grid();
         let (partition, rows) = Partition::new(space, data, &rows, &grid, executor)?;
-        let leaves = Leaves::new(space, data, rows, &survey, grid, executor)?;
+        let leaves = Leaves::new(space, data, rows, &survey, grid, k, executor)?;
         Ok(Self { k, guide: Guide::Boxes(Boxes::new(&leaves, partition)), leaves })
     }
 
@@ -64,8 +64,15 @@ impl Index {
         let mut listed = lists.concat();
         listed.sort_unstable();
         let survey = Survey::new(space, data, &listed);
-        let leaves =
-            Leaves::new(space, data, in_list_order(&lists), &survey, survey.fine_grid(), executor)?;
+        let leaves = Leaves::new(
+            space,
+            data,
+            in_list_order(&lists),
+            &survey,
+            survey.fine_grid(),
+            k,
+            executor,
+        )?;
         let guide = Guide::Lists(Lists::new(&leaves, &lists, n_probes)?);
         Ok(Self { k, leaves, guide })
     }

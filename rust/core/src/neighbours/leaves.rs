@@ -23,7 +23,7 @@ pub struct Leaves {
     pub points: Vec<f64>,
     pub fine: Fine,
     pub coarse: Option<Coarse>,
-    pub single: Single,
+    pub single: Option<Single>,
     /// For each leaf, the lanes that hold a row.
     pub filled: Vec<u64>,
 }
@@ -35,6 +35,7 @@ impl Leaves {
         rows: Vec<u32>,
         survey: &Survey,
         grid: Grid,
+        k: usize,
         executor: &Executor,
     ) -> Result<Self> {
         let (point_len, level) = (space.point_len(), executor.level);
@@ -57,7 +58,7 @@ impl Leaves {
             },
         )?;
         let coarse = Coarse::new(survey, &points, point_len, &filled, executor)?;
-        let single = Single::new(survey, &points, point_len, executor)?;
+        let single = Single::new(survey, &points, point_len, k, executor)?;
         Ok(Self { space: space.clone(), grid, rows, points, fine, coarse, single, filled })
     }
 

@@ -6,7 +6,7 @@ use super::coarse::Coarse;
 use super::fine::FineQuery;
 use super::leaves::Leaves;
 use super::nearest::Nearest;
-use super::single::Octet;
+use super::single::{Octet, Single};
 use crate::geometry::kernels::{WIDTH, cross_operand};
 use crate::memory::{refill, room};
 
@@ -14,8 +14,6 @@ use crate::memory::{refill, room};
 /// goes back to the fine grid once those have cost more than the coarse grid has saved it, and this
 /// many more.
 const FREE_FALSE_POSITIVES: i32 = 64;
-/// With more neighbours than this, keeping their gaps in order costs more than it saves.
-const MOST_KEPT: usize = 256;
 
 #[derive(Default)]
 pub struct Query {
@@ -46,6 +44,7 @@ pub struct Packet<'a> {
     /// For each query: its operands on the fine grid, its cell, and its operands on the coarse grid.
     cells: Vec<[i16; 2]>,
     stride: usize,
+    false_positive_cost: i32,
     singles: Vec<Octet>,
     /// For each query, the least gaps in single precision so far, in order.
     least: Vec<[f32; WIDTH]>,
@@ -64,6 +63,7 @@ impl<'a> Packet<'a> {
             points: Vec::new(),
             cells: Vec::new(),
             stride: 2 * leaves.fine.n_pairs() + coarse.map_or(0, Coarse::n_operands),
+            false_positive_cost: 20 + 3 * leaves.fine.n_pairs().min(1 << 16) as i32 / 2,
             singles: Vec::new(),
             least: Vec::new(),
         }
@@ -93,35 +93,43 @@ impl<'a> Packet<'a> {
     }
 
     fn place_on_grids(&mut self) {
-        let (grid, fine) = (&self.leaves.grid, &self.leaves.fine);
-        let n_least = usize::from(self.keeps_least()) * self.len * self.k.div_ceil(WIDTH);
-        let allowance = FREE_FALSE_POSITIVES * self.false_positive_cost();
-        refill(&mut self.least, n_least, [f32::INFINITY; _]);
-        let points = self.points.chunks_exact(self.leaves.space.point_len());
-        let cells = room(&mut self.cells, self.len * self.stride).chunks_exact_mut(self.stride);
-        let single = &self.leaves.single;
-        let cells = cells.zip(
-            room(&mut self.singles, self.len * single.n_octets).chunks_exact_mut(single.n_octets),
-        );
-        dispatch!(self.level, simd => for ((query, point), (cells, rounded)) in self.queries.iter_mut().zip(points).zip(cells) {
-            query.single_slack = single.prepare(simd, point, rounded);
-            let (operands, rest) = cells.split_at_mut(fine.n_pairs());
-            let (cell, coarse_operands) = rest.split_at_mut(fine.n_pairs());
-            query.nearest.restart(self.k);
-            query.own_term = grid.round(point, cell.as_flattened_mut());
-            for (operand, &value) in operands.as_flattened_mut().iter_mut().zip(cell.as_flattened()) {
-                *operand = match grid.squared {
-                    true => cross_operand::<true>(value),
-                    false => cross_operand::<false>(value),
-                };
-            }
-            query.bound = f64::INFINITY;
-            (query.single_ceiling, query.ceiling) = (f32::INFINITY, i32::MAX - 1);
-            (query.coarse_limit, query.saving) = (self.coarse.map(|_| u16::MAX), allowance);
-            if let Some(coarse) = self.coarse {
-                query.coarse_slack = coarse.prepare(point, coarse_operands);
-            }
+        if let Some(single) = &self.leaves.single {
+            refill(&mut self.least, self.len * self.k.div_ceil(WIDTH), [f32::INFINITY; _]);
+            room(&mut self.singles, self.len * single.n_octets);
+        }
+        room(&mut self.cells, self.len * self.stride);
+        dispatch!(self.level, simd => for query in 0..self.len {
+            self.place(simd, query);
         });
+    }
+
+    #[inline(always)]
+    fn place<S: Simd>(&mut self, simd: S, number: usize) {
+        let (leaves, allowance) = (self.leaves, FREE_FALSE_POSITIVES * self.false_positive_cost);
+        let (point_len, n_pairs) = (leaves.space.point_len(), leaves.fine.n_pairs());
+        let (query, point) =
+            (&mut self.queries[number], &self.points[number * point_len..][..point_len]);
+        let (operands, rest) =
+            self.cells[number * self.stride..][..self.stride].split_at_mut(n_pairs);
+        let (cell, coarse_operands) = rest.split_at_mut(n_pairs);
+        query.nearest.restart(self.k);
+        (query.bound, query.single_ceiling, query.ceiling) =
+            (f64::INFINITY, f32::INFINITY, i32::MAX - 1);
+        (query.coarse_limit, query.saving) = (self.coarse.map(|_| u16::MAX), allowance);
+        query.own_term = leaves.grid.round(point, cell.as_flattened_mut());
+        for (operand, &value) in operands.as_flattened_mut().iter_mut().zip(cell.as_flattened()) {
+            *operand = match leaves.grid.squared {
+                true => cross_operand::<true>(value),
+                false => cross_operand::<false>(value),
+            };
+        }
+        if let Some(coarse) = self.coarse {
+            query.coarse_slack = coarse.prepare(point, coarse_operands);
+        }
+        if let Some(single) = &leaves.single {
+            let rounded = &mut self.singles[number * single.n_octets..][..single.n_octets];
+            query.single_slack = single.prepare(simd, point, rounded);
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -135,9 +143,8 @@ impl<'a> Packet<'a> {
     }
 
     #[inline(always)]
-    pub fn in_single(&self, query: usize) -> &[Octet] {
-        let len = self.leaves.single.n_octets;
-        &self.singles[query * len..][..len]
+    pub fn in_single(&self, single: &Single, query: usize) -> &[Octet] {
+        &self.singles[query * single.n_octets..][..single.n_octets]
     }
 
     /// The query's point on the fine grid.
@@ -159,12 +166,6 @@ impl<'a> Packet<'a> {
         &self.cells[query * self.stride..][2 * fine.n_pairs()..self.stride]
     }
 
-    /// Whether gaps in single precision lower the bounds, before any row is measured.
-    #[inline(always)]
-    pub fn keeps_least(&self) -> bool {
-        self.k <= MOST_KEPT
-    }
-
     /// Counts a row's gap in single precision among the query's least.
     #[inline(always)]
     pub fn note<S: Simd>(&mut self, simd: S, query: usize, gap: f32) {
@@ -178,16 +179,18 @@ impl<'a> Packet<'a> {
 
     /// Lowers the query's bound to what the gaps noted so far prove.
     #[inline(always)]
-    pub fn tighten_by_least(&mut self, query: usize) {
+    pub fn tighten_by_least(&mut self, single: &Single, query: usize) {
         let kth = self.least.as_flattened()[query * self.k.next_multiple_of(WIDTH) + self.k - 1];
-        self.tighten(query, self.leaves.single.bound(kth, self.queries[query].single_slack));
+        self.tighten(query, single.bound(kth, self.queries[query].single_slack));
     }
 
     #[inline(always)]
     pub fn tighten(&mut self, query: usize, bound: f64) {
         let query = &mut self.queries[query];
         query.bound = if bound < query.bound { bound } else { query.bound };
-        query.single_ceiling = self.leaves.single.ceiling(query.bound, query.single_slack);
+        if let Some(single) = &self.leaves.single {
+            query.single_ceiling = single.ceiling(query.bound, query.single_slack);
+        }
         query.ceiling = self.leaves.grid.ceiling(query.bound);
         if let Some(coarse) = self.coarse {
             query.coarse_limit =
@@ -195,7 +198,10 @@ impl<'a> Packet<'a> {
         }
     }
 
-    pub fn false_positive_cost(&self) -> i32 {
-        20 + 3 * self.leaves.fine.n_pairs() as i32 / 2
+    /// Tells a query whether a row that it listed has proved too far.
+    #[inline(always)]
+    pub fn charge(&mut self, query: usize, is_false_positive: bool) {
+        let cost = -i32::from(is_false_positive) & self.false_positive_cost;
+        self.queries[query].saving = self.queries[query].saving.saturating_sub(cost);
     }
 }

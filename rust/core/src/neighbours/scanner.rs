@@ -52,8 +52,6 @@ impl<'a> Scanner<'a> {
     /// Reads each query's *seed*: a run of rows around it, from the start of a leaf, which gives the
     /// rest of the search a tight bound.
     pub fn read_seeds<const SQUARED: bool>(&mut self, seeds: &[Range<usize>]) {
-        let is_everything =
-            seeds.first().is_some_and(|rows| rows.len() == self.packet.leaves.rows.len());
         refill(&mut self.listed, seeds.len(), -1);
         // A second round is needed only where clamping made some rows look nearer than they are.
         for _round in 0..2 {
@@ -69,7 +67,7 @@ impl<'a> Scanner<'a> {
             });
             if !any {
                 return;
-            } else if self.packet.keeps_least() && !is_everything {
+            } else if self.packet.leaves.single.is_some() {
                 self.shortlist.sift::<SQUARED>(&mut self.packet);
             } else {
                 self.finish();

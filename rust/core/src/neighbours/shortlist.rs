@@ -12,7 +12,7 @@ use crate::memory::{prefetch, room};
 use crate::simd::set_bits;
 
 /// A shortlist is measured early once it has this many rows for each query and neighbour.
-const PATIENCE: usize = 16;
+const PATIENCE: usize = 8;
 /// Rows are fetched about this many values before they are measured.
 const AHEAD: usize = 512;
 
@@ -38,7 +38,10 @@ impl Shortlist {
         let candidates = room(&mut self.candidates, self.len + LEAF);
         for lane in set_bits(lanes) {
             let position = leaf * LEAF + lane;
-            prefetch(packet.leaves.single.point(position));
+            match &packet.leaves.single {
+                Some(single) => prefetch(single.point(position)),
+                None => prefetch(packet.leaves.point(position)),
+            }
             candidates[self.len] =
                 Candidate { query: query as u32, position: position as u32, gap: 0.0 };
             self.len += 1;
@@ -51,36 +54,34 @@ impl Shortlist {
     }
 
     /// Keeps the new rows that are near in single precision, and lowers the queries' bounds by them.
+    /// An index without that precision measures them at once.
     #[inline(never)]
     pub fn sift<const SQUARED: bool>(&mut self, packet: &mut Packet) {
-        let (single, cost) = (&packet.leaves.single, packet.false_positive_cost());
+        let Some(single) = &packet.leaves.single else { return self.measure(packet) };
         let (new, mut kept) = (&mut self.candidates[self.sifted..self.len], 0);
         dispatch!(packet.level, simd => {
             for candidate in &mut *new {
-                let cell = packet.in_single(candidate.query as usize);
+                let cell = packet.in_single(single, candidate.query as usize);
                 candidate.gap = single.gap::<_, SQUARED>(simd, candidate.position as usize, cell);
             }
             for place in 0..new.len() {
                 let candidate = new[place];
-                let query = &mut packet.queries[candidate.query as usize];
-                let is_near = candidate.gap <= query.single_ceiling;
-                query.saving = query.saving.saturating_sub(i32::from(!is_near) * cost);
+                let is_near = candidate.gap <= packet.queries[candidate.query as usize].single_ceiling;
+                packet.charge(candidate.query as usize, !is_near);
                 new[kept] = candidate;
                 kept += usize::from(is_near);
             }
-            if packet.keeps_least() {
-                for candidate in &new[..kept] {
-                    packet.note(simd, candidate.query as usize, candidate.gap);
-                }
-                for run in new[..kept].chunk_by(|a, b| a.query == b.query) {
-                    packet.tighten_by_least(run[0].query as usize);
-                }
+            for candidate in &new[..kept] {
+                packet.note(simd, candidate.query as usize, candidate.gap);
+            }
+            for run in new[..kept].chunk_by(|a, b| a.query == b.query) {
+                packet.tighten_by_least(single, run[0].query as usize);
             }
         });
         self.sifted += kept;
         self.len = self.sifted;
-        // The list grows where many rows tie, or only measuring lowers the bounds.
-        if self.len >= PATIENCE * packet.len() * packet.k.min(16) {
+        // The list grows where many rows tie.
+        if self.len >= PATIENCE * packet.len() * packet.k {
             self.measure(packet);
         }
     }
@@ -106,6 +107,9 @@ impl Shortlist {
             if let Some(candidate) = candidates.get(place.wrapping_sub(ahead)) {
                 let (query, position) = (candidate.query as usize, candidate.position as usize);
                 let gap = leaves.space.gap_with(simd, packet.point(query), leaves.point(position));
+                if leaves.single.is_none() {
+                    packet.charge(query, gap > packet.queries[query].nearest.worst_gap());
+                }
                 let nearest = &mut packet.queries[query].nearest;
                 if nearest.offer(Neighbour { gap, row: leaves.rows[position] }) {
                     let bound = nearest.worst_gap();

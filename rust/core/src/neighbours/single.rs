@@ -10,6 +10,11 @@ use crate::geometry::kernels::LEAF;
 use crate::{Executor, Result, zeros};
 
 const LANES: usize = 8;
+/// With fewer axes or rows, a search lists hardly more rows than it has to measure.
+const FEWEST_AXES: usize = 7;
+const FEWEST_ROWS: usize = 8 * LEAF + 1;
+/// With more, keeping their gaps in order costs more than it saves.
+const MOST_NEIGHBOURS: usize = 256;
 /// With coordinates up to this, no sum of squares overflows.
 const REACH: f64 = 1e14;
 /// With this many steps across the bulk of the points, hardly any square underflows.
@@ -29,13 +34,20 @@ pub struct Single {
 }
 
 impl Single {
-    /// Rounds the `points` of whole leaves, which are in float64.
+    /// Rounds the float64 `points`. `None` where measuring those at once is faster.
     pub fn new(
         survey: &Survey,
         points: &[f64],
         point_len: usize,
+        k: usize,
         executor: &Executor,
-    ) -> Result<Self> {
+    ) -> Result<Option<Self>> {
+        if survey.n_axes() < FEWEST_AXES
+            || points.len() / point_len < FEWEST_ROWS
+            || k > MOST_NEIGHBOURS
+        {
+            return Ok(None);
+        }
         let (frame, n_octets, level) =
             (survey.wide_grid(REACH, STEPS), survey.n_axes().div_ceil(LANES), executor.level);
         let mut rounded = zeros(points.len() / point_len * n_octets)?;
@@ -50,7 +62,7 @@ impl Single {
             },
         )?;
         let margin = (1.0 + f64::from(f32::EPSILON)).powf((n_octets + 8) as f64);
-        Ok(Self { frame, n_octets, points: rounded, margin })
+        Ok(Some(Self { frame, n_octets, points: rounded, margin }))
     }
 
     /// Rounds a query, and returns its slack. A row's rounding error is in proportion to its
