@@ -64,7 +64,9 @@ def main() -> None:
     for size, value in USUAL.items():
         ratios = costs(**USUAL | {size: 10 * value}) / usual
         rows.append([f"10× {size}", *("{:.1f} / {:.1f} / {:.1f}".format(*own) for own in ratios)])
-    print_table(["", *METHODS], rows)
+    wide, wider = (costs(**USUAL | {"features": features}) for features in (500, 5000))
+    ratios = ("{:.1f} / {:.1f} / {:.1f}".format(*own) for own in wider / wide)
+    print_table(["", *METHODS], [*rows, ["From 500 to 5,000 features", *ratios]])
 
 
 if __name__ == "__main__":

@@ -93,21 +93,34 @@ def as_frame(library: Any, rows: np.ndarray) -> Any:
     return library.DataFrame({f"x{column}": values for column, values in enumerate(rows.T)})
 
 
-def command_seconds(model: Any, queries: Any) -> float:
+def command_seconds(saved: Path, queries: Any) -> float:
     """`rarekin predict` from Parquet to Parquet, loading the model but not starting Python."""
     is_bags = isinstance(queries, rarekin.Bags)
     frame = as_frame(pd, queries.instances if is_bags else queries)
     if is_bags:
         frame["bag"] = np.repeat(np.arange(len(queries)), queries.sizes)
+    data, output = (str(saved.with_name(name)) for name in ("x.parquet", "y.parquet"))
+    frame.to_parquet(data)
+    arguments = ["predict", str(saved), data, "-o", output, *["--bag", "bag"] * is_bags]
+    assert command_line(arguments) == 0
+    return seconds(partial(command_line, arguments), 0.05)
+
+
+def record_seconds(saved: Path, queries: Any) -> float:
+    """A call to `Predictor` with one row as a dictionary, or one bag as a list of them."""
+    predictor = rarekin.Predictor.load(saved)
+    if isinstance(queries, rarekin.Bags):
+        records = [[as_frame(pd, bag).to_dict("records")] for bag in queries[:4]]
+    else:
+        records = as_frame(pd, queries[:4]).to_dict("records")
+    return seconds(lambda: list(map(predictor.predict, records)), 0.05) / len(records)
+
+
+def served(model: Any, queries: Any) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
-        saved, data, output = (
-            str(Path(folder, name)) for name in ("m.rk", "x.parquet", "y.parquet")
-        )
-        rarekin.save(model, saved)
-        frame.to_parquet(data)
-        arguments = ["predict", saved, data, "-o", output, *["--bag", "bag"] * is_bags]
-        assert command_line(arguments) == 0
-        return seconds(partial(command_line, arguments), 0.05)
+        rarekin.save(model, saved := Path(folder, "model.rk"))
+        record, command = record_seconds(saved, queries), command_seconds(saved, queries)
+    return [f"{record * 1e6:,.0f}", f"{command * 1e3:,.0f}"]
 
 
 def measure(name: str, pool: Any, X: Any, y: np.ndarray, queries: Any) -> list[str]:
@@ -135,10 +148,9 @@ def measure(name: str, pool: Any, X: Any, y: np.ndarray, queries: Any) -> list[s
         partial(model.explain, queries),
     ]
     others = [f"{seconds(call, 0.05) / ours[1]:.1f}" for call in calls]
-    command = (
-        "" if name == "CompetenceSelector" else f"{command_seconds(named, queries) * 1e3:,.0f}"
-    )
-    return [name, *figures, *others, command]
+    # A competence that is a Python function cannot be saved.
+    from_file = ["", ""] if name == "CompetenceSelector" else served(named, queries)
+    return [name, *figures, *others, *from_file]
 
 
 def main() -> None:
@@ -166,6 +178,7 @@ def main() -> None:
                 "polars",
                 "Proba",
                 "Explain",
+                "Record, µs",
                 "Command, ms",
             ],
             (

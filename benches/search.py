@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from sklearn.datasets import load_digits, load_sample_image, make_blobs
+from sklearn.preprocessing import scale
 
 from benches._common import THREADS, print_machine, print_table, seconds
 from rarekin._core import NeighbourIndex
@@ -36,16 +37,24 @@ def photo(n_rows: int, n_features: int) -> np.ndarray:
     return values[starts[: n_rows + QUERIES, None] + np.arange(n_features)].astype(float)
 
 
+def categories(n_rows: int, n_features: int) -> np.ndarray:
+    """Standardised indicators for columns of six categories each, some of them rare."""
+    rng = np.random.default_rng(0)
+    shares = rng.dirichlet(np.full(6, 0.5), n_features // 6)
+    return scale(np.hstack([rng.multinomial(1, own, n_rows + QUERIES) for own in shares]) * 1.0)
+
+
 def digits(n_rows: int, n_features: int) -> np.ndarray:
     X = load_digits().data
     return np.vstack([X[:n_rows], np.resize(X[n_rows:], (QUERIES, n_features))])
 
 
 CASES = [
-    *[(uniform, n, d) for d in (4, 8) for n in (300, 10_000, 100_000, 1_000_000)],
-    *[(uniform, n, d) for n, d in [(10_000, 16), (100_000, 32), (20_000, 128), (20_000, 512)]],
-    *[(clustered, n, d) for n, d in [(100_000, 8), (100_000, 32), (20_000, 256)]],
-    *[(photo, n, d) for n, d in [(200_000, 3), (200_000, 12), (50_000, 48)]],
+    *[(uniform, n, d) for d in (4, 8) for n in (300, 1_000_000)],
+    *[(uniform, n, d) for n, d in [(10_000, 16), (100_000, 32), (20_000, 128), (5000, 5000)]],
+    (categories, 100_000, 60),
+    *[(clustered, n, d) for n, d in [(100_000, 32), (20_000, 256)]],
+    *[(photo, n, d) for n, d in [(200_000, 3), (50_000, 48)]],
     (digits, 1200, 64),
 ]
 
