@@ -46,8 +46,10 @@ pub struct FuzzyClassifier {
 }
 
 impl FuzzyClassifier {
+    /// # Safety
+    ///
     /// `model` must borrow from nothing but the arrays of `source`.
-    fn keeping(model: Classifier, source: &Tree) -> Self {
+    unsafe fn keeping(model: Classifier, source: &Tree) -> Self {
         let _arrays = if model.is_filtered() { source.arrays() } else { Vec::new() };
         // SAFETY: the arrays live as long as the model, since they are kept beside it and dropped
         // after it. NumPy moves no array's data while it is referenced, and these belong to a
@@ -63,7 +65,8 @@ impl FuzzyClassifier {
     fn new(py: Python, state: Tree, threads: usize) -> PyResult<Self> {
         let fields = state.read()?;
         let model = run(py, threads, |executor| Classifier::restore(&fields, executor))?;
-        Ok(Self::keeping(model, &state))
+        // SAFETY: the model was built from `fields`, which borrow only the tree's arrays.
+        Ok(unsafe { Self::keeping(model, &state) })
     }
 
     /// The classifier, with the table and the spread that it learned.
@@ -77,7 +80,9 @@ impl FuzzyClassifier {
         let (settings, fields) = (settings.read()?, data.read()?);
         let (model, table, spread) =
             run(py, threads, |executor| Classifier::fit(settings, &fields, executor))?;
-        Ok((Self::keeping(model, &data), PyArray1::from_vec(py, table), spread))
+        // SAFETY: as in `new`. The settings hold no references.
+        let classifier = unsafe { Self::keeping(model, &data) };
+        Ok((classifier, PyArray1::from_vec(py, table), spread))
     }
 
     /// Whether an integer filter finds the instances that matter.
