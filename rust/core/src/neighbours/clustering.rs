@@ -7,8 +7,8 @@ use super::packet::Packet;
 use crate::{Executor, Result};
 
 /// More rounds, or more rows to a centre, save a search only a few hundredths of its reading.
-const ROUNDS: usize = 6;
-const ROWS_PER_CENTRE: usize = 64;
+const ROUNDS: usize = 10;
+const ROWS_PER_CENTRE: usize = 160;
 const ROWS_PER_TASK: usize = 256;
 
 /// Lists of positions in `leaves`, about `size` to a list and none with fewer than `k`.

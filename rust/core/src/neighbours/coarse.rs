@@ -1,7 +1,7 @@
-//! A second, 8-bit grid, which x86 reads twice as fast as the fine one.
+//! An 8-bit grid, which x86 reads twice as fast as the fine one.
 //!
 //! Half the squared gap over each block of axes is summed in 16 bits, and may wrap around. That can
-//! only make a far row look near, which costs a measurement and never an answer. A query for which
+//! only make a far row look near, which costs a closer look and never an answer. A query for which
 //! this grid is too coarse notices from its false positives, and goes back to the fine one.
 
 use std::ops::Range;

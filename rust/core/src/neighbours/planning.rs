@@ -74,8 +74,8 @@ fn plan_index(
     executor: &Executor,
 ) -> Result<Option<usize>> {
     let (leaves, n_rows) = (&index.leaves, index.leaves.rows.len());
-    // Shorter lists fit a query's surroundings better, but their centres take longer to rank.
-    let size = (n_rows.isqrt() / 3).max(2 * LEAF).max(8 * index.k);
+    // Shorter lists fit a query's surroundings better, but are more to rank and to visit.
+    let size = (n_rows.isqrt() / 2).max(2 * LEAF).max(8 * index.k);
     // Centres are on the fine grid, which takes twice as long to read.
     let overhead = FIXED_COST + 2 * (n_rows / size).div_ceil(LEAF);
     let least_cost = LEAST_GAIN * (overhead + size / LEAF);

@@ -19,13 +19,15 @@ impl Index {
             size == Some(rows.len()) && size == Some(distances.len()),
             "the outputs have the wrong size"
         );
-        let (level, size) = (executor.level, self.packet());
-        let packets = rows.chunks_mut(size * self.k).zip(distances.chunks_mut(size * self.k));
+        let (level, packet_len) = (executor.level, self.packet());
+        let packets =
+            rows.chunks_mut(packet_len * self.k).zip(distances.chunks_mut(packet_len * self.k));
         executor.run(
             packets.enumerate(),
             || Searcher::new(self, level),
             |searcher, (packet, (rows, distances))| {
-                let packet = queries.slice(packet * size..packet * size + rows.len() / self.k);
+                let packet =
+                    queries.slice(packet * packet_len..packet * packet_len + rows.len() / self.k);
                 searcher.search(packet.rows());
                 let outputs = rows.chunks_mut(self.k).zip(distances.chunks_mut(self.k));
                 for (query, (rows, distances)) in outputs.enumerate() {

@@ -18,7 +18,9 @@ use crate::simd::{has_wide_registers, low_bits, set_bits};
 pub const RUN: usize = 16;
 /// Every query reads this much of the fine grid before any moves on, so that it stays in the cache.
 const CACHED_BYTES: usize = 64 << 10;
+/// So few queries read a leaf faster than it arrives from memory.
 const FEW_QUERIES: usize = 4;
+/// Seeds are sifted once they have listed this many rows, while those are still in the cache.
 const MOST_UNSIFTED: usize = 1024;
 
 /// A query, and the leaves that it reads among [`RUN`] consecutive ones.
@@ -168,7 +170,6 @@ impl<'a> Scanner<'a> {
     ) {
         let (packet, shortlist) = (&self.packet, &mut self.shortlist);
         let mut visits = &self.by_grid[usize::from(COARSE)][..count];
-        // A leaf that few queries enter is read faster than it arrives from memory.
         if count <= FEW_QUERIES {
             for leaf in set_bits(union(visits)) {
                 match packet.coarse {
