@@ -15,7 +15,7 @@ use crate::simd::{low_bits, set_bits};
 use crate::{Result, ensure};
 
 /// Each query reads few lists, so it takes this many to share the loads.
-pub const PACKET: usize = 1024;
+pub const PACKET: usize = 2048;
 /// A list takes whole leaves, so shorter ones would be mostly padding.
 pub const SHORTEST: usize = LEAF / 2;
 

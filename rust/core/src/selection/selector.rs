@@ -242,7 +242,7 @@ impl Selector {
             "each row needs its own place"
         );
         let block = match self.wants_large_blocks(n_rows) {
-            true => executor.even_share(n_rows, self.packet().min(4 * self.most_pool_rows())),
+            true => executor.even_share(n_rows, self.packet().min(8 * self.most_pool_rows())),
             false => self.pool.block_rows(n_rows, self.uses_probabilities, executor.threads),
         };
         Ok(block.min(self.rule.most_rows_per_task()))
