@@ -1,9 +1,11 @@
 """Bags keep the meaning of their columns."""
 
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
@@ -139,3 +141,10 @@ def test_a_bad_cell_among_frames_is_named_with_its_bag(other, bad):
     with pytest.raises(CellError, match="in bag 2") as caught:
         encode_bags(fit_bag_columns([good, good]), [good, good, damaged])
     assert (caught.value.row, caught.value.column) == (1, "x")
+
+
+@pytest.mark.filterwarnings("ignore:Determining the column names")
+@pytest.mark.parametrize("bag", [pl.LazyFrame({"a": [1.0]}), SimpleNamespace(columns=["a"])])
+def test_a_bag_that_only_resembles_a_frame_is_named(bag):
+    with pytest.raises(ValueError, match="Bag 0 is no table"):
+        Bags([bag, bag])

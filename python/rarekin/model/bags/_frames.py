@@ -9,6 +9,7 @@ import numpy as np
 from rarekin.model.columns._containers import as_table, is_instance_of
 from rarekin.model.columns._tables import ArrayTable, Table
 
+_FRAMES = {"pandas": "DataFrame", "polars": "DataFrame", "pyarrow": "Table"}
 # With more rows in a usual bag, an object for each cell costs more than reading each frame.
 _FEW_ROWS = 64
 
@@ -19,17 +20,21 @@ def join_frames(bags: list[Any], *, as_cells: bool = False) -> Table | None:
     With `as_cells`, the table may hold each cell as it is, rather than columns of one type.
     """
     first = bags[0]
-    if len(set(map(type, bags))) > 1 or not hasattr(first, "columns") or not first.shape[1]:
+    library = next(
+        (name for name, kind in _FRAMES.items() if is_instance_of(first, name, kind)), ""
+    )
+    if not library or len(set(map(type, bags))) > 1 or not (first.shape[1] and all(map(len, bags))):
         return None
-    if is_instance_of(first, "pandas", "DataFrame"):
-        return _join_pandas(bags, as_cells) if all(map(len, bags)) else None
+    if library == "pandas":
+        return _join_pandas(bags, as_cells)
     # Both libraries refuse frames whose names or types differ.
-    if is_instance_of(first, "polars", "DataFrame") and all(map(len, bags)):
-        with suppress(sys.modules["polars"].exceptions.PolarsError):
-            return as_table(sys.modules["polars"].concat(bags, rechunk=True))
-    if is_instance_of(first, "pyarrow", "Table") and all(map(len, bags)):
-        with suppress(sys.modules["pyarrow"].ArrowException):
-            return as_table(sys.modules["pyarrow"].concat_tables(bags).combine_chunks())
+    module = sys.modules[library]
+    if library == "polars":
+        with suppress(module.exceptions.PolarsError):
+            return as_table(module.concat(bags, rechunk=True))
+    else:
+        with suppress(module.ArrowException):
+            return as_table(module.concat_tables(bags).combine_chunks())
     return None
 
 
