@@ -61,12 +61,14 @@ def main() -> None:
             *("{:.0f} / {:.1f} / {:.0f}".format(*own) for own in usual),
         ]
     ]
+
+    def factors(name: str, ratios: np.ndarray) -> list[str]:
+        return [name, *("{:.1f} / {:.1f} / {:.1f}".format(*own) for own in ratios)]
+
     for size, value in USUAL.items():
-        ratios = costs(**USUAL | {size: 10 * value}) / usual
-        rows.append([f"10× {size}", *("{:.1f} / {:.1f} / {:.1f}".format(*own) for own in ratios)])
+        rows.append(factors(f"10× {size}", costs(**USUAL | {size: 10 * value}) / usual))
     wide, wider = (costs(**USUAL | {"features": features}) for features in (500, 5000))
-    ratios = ("{:.1f} / {:.1f} / {:.1f}".format(*own) for own in wider / wide)
-    print_table(["", *METHODS], [*rows, ["From 500 to 5,000 features", *ratios]])
+    print_table(["", *METHODS], [*rows, factors("From 500 to 5,000 features", wider / wide)])
 
 
 if __name__ == "__main__":

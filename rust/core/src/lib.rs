@@ -28,3 +28,6 @@ pub use error::{Error, Result};
 pub use executor::Executor;
 pub use matrix::Matrix;
 pub use memory::zeros;
+
+#[cfg(test)]
+mod testing;

@@ -5,6 +5,7 @@ import numpy as np
 from rarekin import _core
 from rarekin.model._schema import Floats
 from rarekin.model.bags import Bags
+from rarekin.model.bags._grouping import owners_of
 from rarekin.model.committee._state import RegionState
 from rarekin.model.committee._witnesses import Witnesses, place
 from rarekin.model.fuzzy._settings import Family
@@ -20,7 +21,7 @@ def fit_witnesses(bags: Bags, data: TrainingData, threads: int) -> tuple[Witness
 
     Most instances of a rare bag are ordinary, and would drown the evidence of the one that is not.
     """
-    instances, owners = bags.instances, np.repeat(np.arange(len(bags)), bags.sizes)
+    instances, owners = bags.instances, owners_of(bags.offsets)
     labels, folds = data.labels[owners], data.folds[owners]
     is_common = labels == np.bincount(data.labels).argmax()
     centres, factors = _fit_scale(instances)

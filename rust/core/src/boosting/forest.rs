@@ -255,7 +255,6 @@ fn steps(trees: &[Range<usize>], splits: &[Split]) -> Vec<Step> {
 mod tests {
     use fearless_simd::dispatch;
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
     use crate::random::Random;
@@ -263,12 +262,7 @@ mod tests {
     const FEATURES: usize = 3;
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 48,
-            rng_seed: RngSeed::Fixed(0),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::testing::seeded(48))]
 
         #[test]
         fn a_tile_adds_the_leaves_that_its_rows_reach(

@@ -74,6 +74,18 @@ impl<'a> Bags<'a> {
         self.offsets.map_or(bag, |offsets| offsets[bag] as usize)
     }
 
+    /// The bag of each row of some bags.
+    pub(super) fn owners(&self, bags: Range<usize>) -> impl Iterator<Item = usize> {
+        bags.flat_map(|bag| self.rows(bag).map(move |_| bag))
+    }
+
+    /// Where each of the chosen bags would start if they followed each other, and then their end.
+    pub(super) fn starts_of(&self, chosen: &[usize]) -> Vec<usize> {
+        let mut starts = vec![0];
+        chosen.iter().for_each(|&bag| starts.push(starts[starts.len() - 1] + self.rows(bag).len()));
+        starts
+    }
+
     /// Calls `job` with a copy of the chosen bags.
     pub(super) fn with_subset<T>(
         &self,

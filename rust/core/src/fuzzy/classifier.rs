@@ -262,8 +262,7 @@ impl<'a> Classifier<'a> {
             return self.training.scan(queries, 0..n_bags, coverage, target, executor);
         }
         for wave in runs(0..n_bags, WAVE / n_terms, |bag| queries.start(bag)) {
-            let owners: Vec<usize> =
-                wave.clone().flat_map(|bag| queries.rows(bag).map(move |_| bag)).collect();
+            let owners: Vec<usize> = queries.owners(wave.clone()).collect();
             let mut terms = table(owners.len(), n_terms)?;
             let sink = &|scratch: &mut Scratch, row, mut distances: Distances, out: &mut [f64]| {
                 hide(owners[row], &mut distances);

@@ -46,11 +46,7 @@ impl Probes {
         executor: &Executor,
     ) -> Result<Self> {
         const ROWS_PER_TASK: usize = 256;
-        let (mut rows, mut starts) = (Vec::new(), vec![0]);
-        for &bag in chosen {
-            rows.extend(bags.rows(bag));
-            starts.push(rows.len());
-        }
+        let rows: Vec<_> = chosen.iter().flat_map(|&bag| bags.rows(bag)).collect();
         let point_len = packed.dense.point_len();
         let mut points = vec![0.0; rows.len() * point_len];
         executor.run(
@@ -63,7 +59,7 @@ impl Probes {
                 }
             },
         )?;
-        Ok(Self { points, point_len, starts })
+        Ok(Self { points, point_len, starts: bags.starts_of(chosen) })
     }
 
     fn rows(&self, bags: Range<usize>) -> Range<usize> {

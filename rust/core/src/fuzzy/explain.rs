@@ -81,9 +81,8 @@ impl Classifier<'_> {
             }),
             "these are not the training bags"
         );
-        let owners: Option<Vec<usize>> = (by_instance && n_units > training.n_bags()).then(|| {
-            (0..training.n_bags()).flat_map(|bag| training.rows(bag).map(move |_| bag)).collect()
-        });
+        let owners: Option<Vec<usize>> = (by_instance && n_units > training.n_bags())
+            .then(|| training.owners(0..training.n_bags()).collect());
 
         let contest = |(query, shares): (usize, &[f64])| {
             let best = |but| {

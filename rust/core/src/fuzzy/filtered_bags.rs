@@ -160,8 +160,7 @@ impl BagMeasure for FilteredBags<'_> {
         executor: &Executor,
     ) -> Result<()> {
         let (partners, level) = (self.partners, executor.level);
-        let mut starts = vec![0];
-        chosen.iter().for_each(|&bag| starts.push(starts[starts.len() - 1] + bags.rows(bag).len()));
+        let starts = bags.starts_of(chosen);
         let mut columns = Vec::new();
         for group in 0..partners.n_groups() {
             let column;

@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use super::state::Similarity;
 use crate::geometry::ball::{Ball, Probes};
 use crate::geometry::dense::Lanes;
-use crate::geometry::{Metric, Space};
+use crate::geometry::{Metric, Space, extend_ranges};
 use crate::{Matrix, Result, ensure};
 
 pub struct Ruler {
@@ -116,10 +116,7 @@ fn corners(space: &Space, data: Matrix) -> [Vec<f64>; 2] {
     let [mut low, mut high] = [f64::INFINITY, f64::NEG_INFINITY].map(|end| vec![end; point.len()]);
     for row in data.rows() {
         space.embed(row, &mut point);
-        for ((low, high), &value) in low.iter_mut().zip(&mut high).zip(&point) {
-            *low = if value < *low { value } else { *low };
-            *high = if value > *high { value } else { *high };
-        }
+        extend_ranges(&mut low, &mut high, &point);
     }
     [low, high]
 }

@@ -59,17 +59,15 @@ impl Sorter {
             (values[a] + 0.0).total_cmp(&(values[b] + 0.0)).then(a.cmp(&b))
         };
         positions.clear();
+        let mut copy = std::mem::take(&mut self.copy);
         if values.len() >= 3 * k.max(WIDTH) {
-            let mut copy = std::mem::take(&mut self.copy);
             values.clone_into(&mut copy);
             self.smallest_first(&mut copy, k);
             let last = copy[k - 1];
             dispatch!(self.level, simd => find_up_to(simd, values, last, positions));
-            self.copy = copy;
         } else {
             positions.extend(0..values.len());
         }
-        let mut copy = std::mem::take(&mut self.copy);
         let is_whole = positions.len() == values.len();
         if !is_whole {
             copy.clear();
@@ -307,7 +305,6 @@ fn first_shared_place<S: Simd>(
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::super::network::sort_lanes;
     use super::*;
@@ -336,9 +333,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default()
-        })]
+        #![proptest_config(crate::testing::seeded(256))]
 
         #[test]
         fn the_smallest_come_first(values in values(), share in 0.0..1.0_f64) {

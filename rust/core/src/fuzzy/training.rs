@@ -45,8 +45,7 @@ impl<'a> Training<'a> {
         match relation {
             Relation::Precomputed => Layout::new(labels, |_| 1),
             Relation::InstanceToInstance => {
-                let inherited =
-                    (0..labels.len()).flat_map(|bag| bags.rows(bag).map(move |_| labels[bag]));
+                let inherited = bags.owners(0..labels.len()).map(|bag| labels[bag]);
                 Layout::new(&inherited.collect::<Vec<_>>(), |_| 1)
             }
             _ => Layout::new(labels, |bag| bags.rows(bag).len()),

@@ -16,6 +16,7 @@ use std::ops::Range;
 use fearless_simd::{dispatch, f64x8, prelude::*, u32x16};
 
 use super::dense::{self, Lanes};
+use super::grid::ROUNDER;
 use super::kernels::{self, AxisPair, PANEL, WIDTH};
 use super::points::Points;
 use crate::memory::room;
@@ -186,8 +187,6 @@ struct Rounded {
 /// Writes the cell of `steps` times `point`.
 #[inline(always)]
 fn round<S: Simd>(simd: S, point: &[Lanes], steps: f64, cell: &mut [i16]) -> Rounded {
-    // Adding 1.5 × 2^52 leaves the nearest integer in the low bits.
-    const ROUNDER: f64 = (3_u64 << 51) as f64;
     let length = squared_length(simd, point).sqrt() * steps.abs();
     let factor = if length > RADIUS { steps * (RADIUS / length) } else { steps };
     let [mut squares, mut errors] = [f64x8::splat(simd, 0.0); 2];

@@ -350,15 +350,12 @@ fn accumulate<S: Simd, const FORM: u8, const N: usize, const M: usize>(
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
     use crate::simd::levels;
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 64, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default()
-        })]
+        #![proptest_config(crate::testing::seeded(64))]
 
         #[test]
         fn gaps_are_those_of_the_space(

@@ -5,6 +5,7 @@
 //! two points is at most their true distance in steps plus a `slack` of √axes (Euclidean) or axes
 //! (Manhattan), however far outside the grid they lie. The same holds for clamping to a ball.
 
+use super::moments::extend_ranges;
 use super::space::{Metric, Space};
 use crate::Matrix;
 
@@ -13,6 +14,8 @@ const SAMPLE: usize = 256;
 /// Covers the float64 rounding in scaling and in the gaps themselves.
 const MARGIN: f64 = 1.0 + 1e-6;
 
+/// Adding 1.5 × 2^52 leaves the nearest integer in the low bits, and vectorises.
+pub(super) const ROUNDER: f64 = (3_u64 << 51) as f64;
 /// Twice a coordinate must fit 16 bits.
 const MOST_STEPS: f64 = (i16::MAX / 2) as f64;
 /// With fewer axes, a cube is fine enough. With more, rounding would take up the ball's room.
@@ -47,10 +50,7 @@ impl Survey {
             if place * len == sampled.len() * stride {
                 sampled.extend_from_slice(&point);
             }
-            for ((low, high), &value) in low.iter_mut().zip(&mut high).zip(&point) {
-                *low = if value < *low { value } else { *low };
-                *high = if value > *high { value } else { *high };
-            }
+            extend_ranges(&mut low, &mut high, &point);
         }
         let (mut medians, mut bulk, mut full, mut variance) = (Vec::new(), 0.0_f64, 0.0_f64, 0.0);
         for axis in 0..n_axes {
@@ -94,16 +94,14 @@ impl Survey {
     /// The finest grid that the 16-bit kernels can read. It leaves room around the points, but
     /// clamps a few extreme ones rather than let them coarsen it.
     pub fn fine_grid(&self) -> Grid {
+        if self.squared && BALL_AXES.contains(&self.n_axes()) && self.radius > 0.0 {
+            return self.ball_grid();
+        }
         // The longest gap must fit 31 bits.
         let longest_per_axis = f64::from(i32::MAX - 1) / self.n_axes() as f64;
         let reach =
             if self.squared { longest_per_axis.sqrt() / 2.0 } else { longest_per_axis / 4.0 };
-        let cube = self.grid(reach.min(MOST_STEPS), (0.75 * self.full).min(4.0 * self.bulk));
-        if self.squared && BALL_AXES.contains(&self.n_axes()) && self.radius > 0.0 {
-            self.ball_grid()
-        } else {
-            cube
-        }
+        self.grid(reach.min(MOST_STEPS), (0.75 * self.full).min(4.0 * self.bulk))
     }
 
     /// A cube that leaves room for two points in opposite corners has few steps along each of many
@@ -187,8 +185,6 @@ impl Grid {
 
     #[inline(always)]
     fn round_scaled(&self, point: &[f64], factor: f64, cell: &mut [i16]) -> i64 {
-        // Adding 1.5 × 2^52 leaves the nearest integer in the low bits, and vectorises.
-        const ROUNDER: f64 = (3_u64 << 51) as f64;
         let mut own_term = 0;
         for (out, position) in cell.iter_mut().zip(self.place(point)) {
             let rounded = i64::from((position * factor + ROUNDER).to_bits() as i32);

@@ -11,4 +11,5 @@ mod space;
 
 pub use dense::{Dense, DenseScratch};
 pub use moments::column_moments;
+pub(crate) use moments::extend_ranges;
 pub use space::{Metric, Space};

@@ -4,6 +4,15 @@ use fearless_simd::{Level, dispatch};
 
 use crate::Matrix;
 
+/// Widens each axis's range to hold its value. NaN changes nothing.
+#[inline(always)]
+pub(crate) fn extend_ranges(low: &mut [f64], high: &mut [f64], values: &[f64]) {
+    for ((low, high), &value) in low.iter_mut().zip(high).zip(values) {
+        *low = if value < *low { value } else { *low };
+        *high = if value > *high { value } else { *high };
+    }
+}
+
 /// Each column's least and greatest value, its mean less the least, and its variance, all without
 /// NaN. A column of nothing else has zeros. Offsets from the least keep their precision when the
 /// values are huge.
@@ -13,9 +22,8 @@ pub fn column_moments(rows: Matrix) -> [Vec<f64>; 4] {
     let [mut counts, mut means, mut variances] = [0.0; 3].map(filled);
     dispatch!(Level::new(), _ => {
         for row in rows.rows() {
-            for (((low, high), count), &value) in low.iter_mut().zip(&mut high).zip(&mut counts).zip(row) {
-                *low = if value < *low { value } else { *low };
-                *high = if value > *high { value } else { *high };
+            extend_ranges(&mut low, &mut high, row);
+            for (count, value) in counts.iter_mut().zip(row) {
                 *count += if value.is_nan() { 0.0 } else { 1.0 };
             }
         }

@@ -373,7 +373,6 @@ fn least_gap<S: Simd>(simd: S, count: u32, measure: impl Fn(u32x8<S>) -> f64x8<S
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
     use crate::Matrix;
@@ -393,9 +392,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 96, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default()
-        })]
+        #![proptest_config(crate::testing::seeded(96))]
 
         #[test]
         fn partners_are_the_nearest(

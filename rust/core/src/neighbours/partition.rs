@@ -132,17 +132,17 @@ impl Splitter<'_> {
     #[inline(always)]
     fn most_spread_axis(&mut self, keys: &[u64]) -> usize {
         let (cells, cell_len) = (self.cells, self.cells.n_cols());
-        let (means, spreads) = refill(&mut self.sums, 2 * cell_len, 0.0).split_at_mut(cell_len);
+        let (sums, spreads) = refill(&mut self.sums, 2 * cell_len, 0.0).split_at_mut(cell_len);
         let sample = keys.iter().step_by(keys.len().div_ceil(SAMPLE));
         let share = 1.0 / sample.len() as f32;
         for &key in sample.clone() {
-            for (mean, &value) in means.iter_mut().zip(cells.row(key as u32 as usize)) {
-                *mean += f32::from(value);
+            for (sum, &value) in sums.iter_mut().zip(cells.row(key as u32 as usize)) {
+                *sum += f32::from(value);
             }
         }
         for &key in sample {
             for ((spread, sum), &value) in
-                spreads.iter_mut().zip(&*means).zip(cells.row(key as u32 as usize))
+                spreads.iter_mut().zip(&*sums).zip(cells.row(key as u32 as usize))
             {
                 *spread += (f32::from(value) - sum * share).abs();
             }

@@ -1,5 +1,6 @@
 //! Searching for any number of queries, on several threads.
 
+use super::boxes::PACKET;
 use super::index::Index;
 use super::searcher::Searcher;
 use crate::{Executor, Matrix, Result, ensure};
@@ -19,15 +20,13 @@ impl Index {
             size == Some(rows.len()) && size == Some(distances.len()),
             "the outputs have the wrong size"
         );
-        let (level, packet_len) = (executor.level, self.packet());
-        let packets =
-            rows.chunks_mut(packet_len * self.k).zip(distances.chunks_mut(packet_len * self.k));
+        let level = executor.level;
+        let packets = rows.chunks_mut(PACKET * self.k).zip(distances.chunks_mut(PACKET * self.k));
         executor.run(
             packets.enumerate(),
             || Searcher::new(self, level),
             |searcher, (packet, (rows, distances))| {
-                let packet =
-                    queries.slice(packet * packet_len..packet * packet_len + rows.len() / self.k);
+                let packet = queries.slice(packet * PACKET..packet * PACKET + rows.len() / self.k);
                 searcher.search(packet.rows());
                 let outputs = rows.chunks_mut(self.k).zip(distances.chunks_mut(self.k));
                 for (query, (rows, distances)) in outputs.enumerate() {

@@ -110,10 +110,7 @@ impl<'a> Scanner<'a> {
     /// Makes some visits to the run that starts at `first_leaf`.
     pub fn read<const SQUARED: bool>(&mut self, first_leaf: usize, visits: &[Visit]) {
         let leaf_bytes = LEAF * 4 * self.packet.leaves.fine.n_pairs();
-        let (step, mut wanted) = (
-            (CACHED_BYTES / leaf_bytes).max(1),
-            visits.iter().fold(0, |all, visit| all | visit.leaves),
-        );
+        let (step, mut wanted) = ((CACHED_BYTES / leaf_bytes).max(1), union(visits) as u16);
         while wanted != 0 {
             let part = (low_bits(step) << wanted.trailing_zeros()) as u16;
             wanted &= !part;
@@ -170,8 +167,9 @@ impl<'a> Scanner<'a> {
     ) {
         let (packet, shortlist) = (&self.packet, &mut self.shortlist);
         let mut visits = &self.by_grid[usize::from(COARSE)][..count];
+        let all = union(visits);
         if count <= FEW_QUERIES {
-            for leaf in set_bits(union(visits)) {
+            for leaf in set_bits(all) {
                 match packet.coarse {
                     Some(coarse) if COARSE => coarse.prefetch(first_leaf + leaf),
                     _ => packet.leaves.fine.prefetch(first_leaf + leaf),
@@ -179,7 +177,7 @@ impl<'a> Scanner<'a> {
             }
         }
         // Many queries leave the time to fetch the leaves that follow, which are likely to be next.
-        let (all, mut following) = (union(visits), &[][..]);
+        let mut following = &[][..];
         let (end, n_leaves) = (all.ilog2() as usize + 1, all.count_ones() as usize);
         if count > 2 * FEW_QUERIES && all == low_bits(n_leaves) << (end - n_leaves) {
             let leaves =

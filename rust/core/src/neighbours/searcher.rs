@@ -33,7 +33,8 @@ impl<'a> Searcher<'a> {
         }
     }
 
-    /// Finds the neighbours of about [`Index::packet`] rows, and at most 65,536, which have the width of the indexed ones.
+    /// Finds the neighbours of at most 65,536 rows, which have the width of the indexed ones.
+    /// [`Index::packet`] of them are best.
     pub fn search<'r>(&mut self, rows: impl ExactSizeIterator<Item = &'r [f64]>) {
         self.scanner.packet.load(rows);
         self.search_loaded();

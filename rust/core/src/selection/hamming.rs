@@ -163,7 +163,6 @@ impl BitSearcher {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -179,12 +178,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 48,
-            rng_seed: RngSeed::Fixed(0),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::testing::seeded(48))]
 
         #[test]
         fn the_search_equals_a_brute_force(rows in rows(), k in prop_oneof![1..9_usize, 9..99_usize]) {
